@@ -1,9 +1,12 @@
 use std::ops::Range;
 
-use crate::{Batch, Shared};
+use serde::{Deserialize, Serialize};
+
+use crate::{Batch, Shared, random};
 
 /// Which item of a publisher this is. With session, publisher and target it names a delivery.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(from = "(u64, u32, u64, u32)", into = "(u64, u32, u64, u32)")]
 pub struct ItemId {
     /// The pass over the sources, from 0.
     pub pass: u64,
@@ -13,6 +16,31 @@ pub struct ItemId {
     pub index: u64,
     /// Tells apart the items that filters split one item into.
     pub part: u32,
+}
+
+impl ItemId {
+    /// The source item that this is, or is a part of. Origins never fall along a publisher's items.
+    pub fn origin(self) -> (u64, u32, u64) {
+        (self.pass, self.source, self.index)
+    }
+
+    /// Random bits that depend on `seed` and this item alone.
+    #[inline]
+    pub fn draw(self, seed: u64) -> u64 {
+        [self.pass, self.source.into(), self.index, self.part.into()].into_iter().fold(seed, random::draw)
+    }
+}
+
+impl From<(u64, u32, u64, u32)> for ItemId {
+    fn from((pass, source, index, part): (u64, u32, u64, u32)) -> Self {
+        Self { pass, source, index, part }
+    }
+}
+
+impl From<ItemId> for (u64, u32, u64, u32) {
+    fn from(ItemId { pass, source, index, part }: ItemId) -> Self {
+        (pass, source, index, part)
+    }
 }
 
 /// A batch whose items know where they came from.

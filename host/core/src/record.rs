@@ -6,6 +6,9 @@ use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::resume::{Mark, Past, RoutePast};
+use crate::summary::PublisherSummary;
+use crate::timeline::Stretch;
 use crate::{Column, ItemId, Items, Outcome, Result, Shared};
 
 /// Which fields of an item the record keeps. What is sent does not change.
@@ -39,6 +42,9 @@ pub struct Route {
     pub destination: String,
     /// The names that [`ItemId::source`] counts through.
     pub sources: Vec<String>,
+    /// For each source, what [`crate::stage::Repeats::While`] held when the publisher started.
+    #[serde(default)]
+    pub fingerprints: Vec<Option<String>>,
     /// Whether a successful delivery gets a row.
     pub save_data: bool,
     /// Which fields a row keeps.
@@ -56,6 +62,8 @@ pub struct Settled {
     pub first_seq: Option<u64>,
     /// How they ended.
     pub outcome: Outcome,
+    /// They were admitted, did not succeed and are not done with, so a resume sends them again.
+    pub resumable: bool,
     /// How often they were sent.
     pub attempts: u32,
     /// When each was due. `None` if it was rejected before admission.
@@ -74,20 +82,38 @@ pub struct Settled {
 
 /// Keeps the record of a run.
 pub trait Recorder: Send + Sync {
-    /// Starts the record of one route.
+    /// Starts the record of one route, or after a resume goes on with it.
     fn ledger(&self, route: &Route) -> Result<Arc<dyn Ledger>>;
+
+    /// What a publisher did before the run was resumed, if it had started.
+    fn past(&self, _session: &str, _publisher: &str) -> Option<Past> {
+        None
+    }
+
+    /// Adds to the timeline. It does not wait for the disk.
+    fn plot(&self, _stretch: Stretch) {}
+
+    /// Keeps how a publisher ended, behind its outcomes. A crash of the run later on does not lose it.
+    fn conclude(&self, _summary: &PublisherSummary) {}
 }
 
 /// The record of one route. After any error, the publisher sends no more.
 #[async_trait]
 pub trait Ledger: Send + Sync {
     /// Journals items that are about to be sent, numbered from `first_seq`. It returns once a crash would keep them.
-    fn admit(&self, first_seq: u64, ids: &[ItemId]) -> Result<()>;
+    fn admit(&self, first_seq: u64, ids: &[ItemId], mark: &Mark) -> Result<()>;
 
-    /// Counts items that a filter dropped.
-    fn filtered(&self, count: u64);
+    /// After a resume and once the target is reached: takes back the outcomes of the deliveries to send again.
+    fn reopen(&self) -> Result<RoutePast> {
+        Ok(RoutePast::default())
+    }
+
+    /// Counts items that a filter dropped, up to and with `last`.
+    fn filtered(&self, count: u64, last: ItemId);
 
     /// Records outcomes. It waits while the store is behind.
+    ///
+    /// A crash keeps these and [`Self::filtered`] counts in the order of the calls, across all ledgers.
     async fn settle(&self, settled: Settled) -> Result<()>;
 }
 

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
+use crate::stage::Shard;
 use crate::{Batch, Column, ItemId, MAX_ITEM_BYTES, Shared};
 
 /// A kind of target, with its settings.
@@ -23,8 +24,22 @@ pub trait Sender: Send + Sync {
         None
     }
 
+    /// Says how a publisher starts, before its first connection.
+    fn begin(&self, _start: Start) {}
+
     /// Opens one connection, ready to send. The engine bounds how long this may take.
     async fn connect(&self) -> Result<Box<dyn Connection>, ConnectError>;
+}
+
+/// How a publisher starts.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Start {
+    /// Other shards write to the same target, perhaps at the same time.
+    pub shard: Shard,
+    /// The run is a resumed one. What it wrote before must stay, and its last write may have been cut short.
+    pub is_resumed: bool,
+    /// No more deliveries than this were handed to the sender before the resume, resends included.
+    pub earlier_sends: u64,
 }
 
 /// One open connection. Dropping it must release it at once.
@@ -147,6 +162,8 @@ pub struct Request {
     pub chunk_ends: Vec<u32>,
     /// Stands for the run, session, publisher and target.
     pub route: u64,
+    /// The items were `unknown` before a resume, so the target may well hold them all.
+    pub is_repeat: bool,
 }
 
 impl Request {
@@ -175,6 +192,8 @@ pub enum Fate {
     Written,
     /// Refused for good, and not stored.
     Refused(Arc<str>),
+    /// Refused for good, because the target holds something with its key. That may be the item itself.
+    Duplicate(Arc<str>),
     /// Refused for now, and not stored. The target may say how long to wait.
     Busy(Arc<str>, Option<Duration>),
     /// Not stored, because of some item among those with this fate. The engine halves them to find it.

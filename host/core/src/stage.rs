@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
+pub use crate::shard::Shard;
 use crate::{Batch, Column, Items, Result, random};
 
 /// What a part says about itself. Nothing is promised by default.
@@ -24,15 +25,8 @@ pub struct Traits {
     pub needs_latencies: bool,
     /// A policy judges failed and unknown items, so they do not stop the publisher by themselves.
     pub tolerates_failures: bool,
-}
-
-/// This process's share of a run.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Shard {
-    /// From 0.
-    pub index: u32,
-    /// At least 1.
-    pub count: u32,
+    /// A filter neither drops nor splits. A component has no way to say this.
+    pub keeps_all: bool,
 }
 
 /// What all parts of a run have in common.
@@ -51,7 +45,7 @@ pub struct RunContext {
 impl RunContext {
     /// The context of an unsharded run.
     pub fn new(id: &str, seed: u64) -> Self {
-        Self { id: id.into(), seed, shard: Shard { index: 0, count: 1 }, is_rehearsal: false }
+        Self { id: id.into(), seed, shard: Shard::WHOLE, is_rehearsal: false }
     }
 
     /// The context of a check or a preview.
@@ -132,10 +126,26 @@ impl Rejection {
     }
 }
 
+/// Whether another reading of a source, with the same settings and seed, gives the same items.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Repeats {
+    /// It does while this fingerprint of all else that it reads stays the same. It holds no secret.
+    While(String),
+    /// It reads a pipe. Each shard can be given the same input, but a resume cannot tell that it was.
+    IfPipedAgain,
+    /// It may not. The text says why, and what to do in place of a resume.
+    Never(String),
+}
+
 /// Where items come from.
 pub trait Source: Send + Sync {
     /// A reader at the first item.
     fn open(&self, setup: &Setup) -> Result<Box<dyn Reader>>;
+
+    /// Decides whether its publisher can be resumed and sharded. Every run asks before it reads.
+    fn repeats(&self) -> Result<Repeats> {
+        Ok(Repeats::Never("it does not say that its items repeat".to_owned()))
+    }
 
     /// Called once a publisher has read it to the end, and every item is delivered, filtered or dead-lettered.
     fn commit(&self) -> Result<()> {

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Counts;
+pub use crate::latency::{Histogram, Latency};
+use crate::stage::Shard;
+use crate::{Counts, Outcome};
 
 /// How a run or a publisher ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,12 +47,26 @@ pub struct RunSummary {
     pub status: Status,
     /// The seed that repeats it.
     pub seed: u64,
+    /// Its share, if it is one of several shards.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
+    /// How often it was resumed. All counts are of the whole run.
+    #[serde(default)]
+    pub resumes: u32,
     /// A failure that belongs to no publisher.
     pub error: Option<String>,
     /// Parts of the session file that were not run.
     pub skipped: Vec<String>,
     /// Every publisher, in the file's order.
     pub publishers: Vec<PublisherSummary>,
+}
+
+impl RunSummary {
+    /// A run that has done nothing.
+    pub fn new(run: &str, status: Status, seed: u64) -> Self {
+        let (shard, resumes, error, skipped, publishers) = Default::default();
+        Self { run: run.to_owned(), status, seed, shard, resumes, error, skipped, publishers }
+    }
 }
 
 /// One publisher.
@@ -75,12 +91,27 @@ pub struct PublisherSummary {
     pub dead_letters: u64,
     /// The serialized size of the admitted items.
     pub bytes: u64,
+    /// The most deliveries that were ever admitted and not yet recorded. A resume repeats no more after a crash.
+    #[serde(default)]
+    pub in_flight_window: u64,
+    /// Deliveries that were `unknown`, and that a resume sent again. The target holds no more twice.
+    #[serde(default)]
+    pub resent: u64,
+    /// Of `unknown`: left by a resume as asked, or refused on it as duplicates. They do not fail the run.
+    #[serde(default)]
+    pub excused: u64,
     /// Why it ended.
     pub stop_reason: String,
+    /// The policy that ended it, if one did.
+    #[serde(default)]
+    pub stopped_by: Option<String>,
     /// Why it failed.
     pub error: Option<String>,
     /// From being connected to the last outcome.
     pub seconds: f64,
+    /// The mean of the items a second that its pacing policies asked for, if it has one.
+    #[serde(default)]
+    pub asked_per_second: Option<f64>,
     /// Confirmed and written items a second.
     pub items_per_second: f64,
     /// Serialized bytes a second.
@@ -91,6 +122,12 @@ pub struct PublisherSummary {
     pub latency_histogram: Vec<(u64, u64)>,
     /// What its policies measured.
     pub figures: Vec<Figure>,
+    /// The verdict of each policy that judges the run.
+    #[serde(default)]
+    pub gates: Vec<Gate>,
+    /// Why deliveries did not succeed, the most common cause first.
+    #[serde(default)]
+    pub errors: Vec<ErrorGroup>,
     /// The outcomes at each target of its stream. Empty without a stream.
     #[serde(default)]
     pub targets: Vec<TargetSummary>,
@@ -121,28 +158,46 @@ impl PublisherSummary {
             retries: 0,
             dead_letters: 0,
             bytes: 0,
+            in_flight_window: 0,
+            resent: 0,
+            excused: 0,
             stop_reason: stop_reason.to_owned(),
+            stopped_by: None,
             error: None,
             seconds: 0.0,
+            asked_per_second: None,
             items_per_second: 0.0,
             bytes_per_second: 0.0,
             latency_ms: None,
             latency_histogram: Vec::new(),
             figures: Vec::new(),
+            gates: Vec::new(),
+            errors: Vec::new(),
             targets: Vec::new(),
         }
     }
 }
 
-/// Latency quantiles in milliseconds.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[allow(missing_docs)]
-pub struct Latency {
-    pub p50: f64,
-    pub p90: f64,
-    pub p99: f64,
-    pub p999: f64,
-    pub max: f64,
+/// Deliveries that ended the same way, with errors that differ only in numbers and quoted values.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ErrorGroup {
+    /// How they ended.
+    pub outcome: Outcome,
+    /// What their errors have in common.
+    pub cause: String,
+    /// The first one's error.
+    pub example: String,
+    /// How many they are.
+    pub count: u64,
+}
+
+/// The verdict of a policy that measures or fails a run.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Gate {
+    /// The policy's name.
+    pub policy: String,
+    /// Why it failed the run, if it did.
+    pub failure: Option<String>,
 }
 
 /// A number that a policy reports.

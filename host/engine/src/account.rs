@@ -48,7 +48,7 @@ impl Account {
     /// Journals and counts items that are about to be sent. Returns the first one's number.
     pub fn admit(&self, items: &Items) -> Option<u64> {
         let first_seq = self.lane.lock().admitted;
-        self.ledger.admit(first_seq, &items.ids).map_err(|error| self.break_record(error)).ok()?;
+        self.ledger.admit(first_seq, &items.ids, &Default::default()).map_err(|error| self.break_record(error)).ok()?;
         self.tally.totals().bytes += items.batch.bodies().data().len() as u64;
         Some(self.hold(items))
     }
@@ -102,7 +102,7 @@ impl Account {
     /// Settles what filters dropped and rejected.
     pub async fn skip(&self, skipped: &Skipped, now: u64) {
         if !skipped.dropped.is_empty() {
-            self.ledger.filtered(skipped.dropped.len() as u64);
+            self.ledger.filtered(skipped.dropped.len() as u64, skipped.dropped[skipped.dropped.len() - 1]);
             self.count(Outcome::Filtered, skipped.dropped.len() as u64);
         }
         for rejected in &skipped.rejected {
@@ -160,6 +160,7 @@ pub(crate) fn unsent(items: Items, outcome: Outcome, reason: &str, now: u64) -> 
         has_content: true,
         first_seq: None,
         outcome,
+        resumable: false,
         attempts: 0,
         due_ns: None,
         sent_ns: None,

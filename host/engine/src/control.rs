@@ -11,6 +11,7 @@ use crate::tally::Tally;
 pub struct Control {
     interrupt: CancellationToken,
     running: Arc<Mutex<Vec<Arc<Tally>>>>,
+    started: Arc<Mutex<Vec<Arc<Tally>>>>,
 }
 
 /// A running publisher, as it stands.
@@ -28,6 +29,16 @@ pub struct Live {
     pub missed: u64,
     /// Whether it is waiting for its target to come back.
     pub in_outage: bool,
+    /// Items that the policies let go.
+    pub admitted: u64,
+    /// The serialized size of those.
+    pub bytes: u64,
+    /// Extra attempts.
+    pub retries: u64,
+    /// Items kept as dead letters.
+    pub dead_letters: u64,
+    /// The items a second that its pacing policies ask for now, if it has one.
+    pub asked_per_second: Option<f64>,
 }
 
 impl Control {
@@ -46,6 +57,16 @@ impl Control {
         self.running.lock().iter().map(|tally| tally.live()).collect()
     }
 
+    /// Every publisher that has started, ended or not, each with its latencies as (upper bound in ns, count).
+    pub fn totals(&self) -> Vec<(Live, Vec<(u64, u64)>)> {
+        let started = self.started.lock().clone();
+        let with_latencies = |tally: &Arc<Tally>| {
+            let latencies = tally.totals().latencies.whole().1;
+            (tally.live(), latencies)
+        };
+        started.iter().map(with_latencies).collect()
+    }
+
     pub(crate) async fn interrupted(&self) {
         self.interrupt.cancelled().await;
     }
@@ -59,6 +80,7 @@ impl Control {
 
     pub(crate) fn watch(&self, tally: &Arc<Tally>) {
         self.running.lock().push(tally.clone());
+        self.started.lock().push(tally.clone());
     }
 
     pub(crate) fn unwatch(&self, tally: &Arc<Tally>) {

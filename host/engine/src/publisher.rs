@@ -158,6 +158,7 @@ impl Publishing<'_> {
             target: target.to_owned(),
             destination,
             sources: self.publisher.sources.iter().map(|source| source.name().to_owned()).collect(),
+            fingerprints: Vec::new(),
             save_data: self.session.save_data,
             data_filter: handling.data_filter,
         };

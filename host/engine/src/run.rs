@@ -94,14 +94,7 @@ impl Engine {
             .into_iter()
             .zip(&sessions)
             .flat_map(|(result, session)| result.unwrap_or_else(|| skip(session)));
-        RunSummary {
-            run: context.run.id.to_string(),
-            status,
-            seed: context.run.seed,
-            error: None,
-            skipped: Vec::new(),
-            publishers: publishers.collect(),
-        }
+        RunSummary { publishers: publishers.collect(), ..RunSummary::new(&context.run.id, status, context.run.seed) }
     }
 }
 

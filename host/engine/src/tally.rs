@@ -112,6 +112,11 @@ impl Tally {
             in_flight: totals.in_flight,
             missed: totals.missed,
             in_outage: totals.outages > 0,
+            admitted: totals.admitted_items,
+            bytes: totals.bytes,
+            retries: totals.retries,
+            dead_letters: totals.dead_letters,
+            asked_per_second: None,
         }
     }
 

@@ -109,6 +109,7 @@ impl From<Traits> for spillway_core::stage::Traits {
             needs_items: traits.contains(Traits::NEEDS_ITEMS),
             needs_latencies: traits.contains(Traits::NEEDS_LATENCIES),
             tolerates_failures: traits.contains(Traits::TOLERATES_FAILURES),
+            keeps_all: false,
         }
     }
 }

@@ -77,14 +77,7 @@ impl Run {
             Err(error) => (Vec::new(), Some(error)),
         };
         let error = error.map(|error| error.to_string());
-        RunSummary {
-            run: self.id().to_owned(),
-            status,
-            seed: self.manifest.seed,
-            error,
-            skipped: Vec::new(),
-            publishers,
-        }
+        RunSummary { error, publishers, ..RunSummary::new(self.id(), status, self.manifest.seed) }
     }
 
     /// Its rows in the order they settled. Unless it is live, an `unknown` row follows for each

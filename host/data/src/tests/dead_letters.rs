@@ -16,6 +16,7 @@ fn route(publisher: &str) -> Route {
         target: "main".into(),
         destination: "somewhere".into(),
         sources: vec!["orders".into()],
+        fingerprints: Vec::new(),
         save_data: true,
         data_filter: DataFilter::default(),
     }
@@ -26,6 +27,7 @@ fn failed(batch: Batch) -> Settled {
     Settled {
         items: Items { batch, ids },
         has_content: true,
+        resumable: false,
         first_seq: Some(0),
         outcome: Outcome::Failed,
         attempts: 4,

@@ -98,6 +98,7 @@ impl Parcel {
             has_content: true,
             first_seq: Some(self.seq),
             outcome: if is_in_doubt { Outcome::Unknown } else { outcome },
+            resumable: false,
             attempts: self.history.attempts,
             due_ns: Some(self.due),
             sent_ns: self.history.last_sent_ns,
@@ -122,5 +123,5 @@ pub(super) fn request(parcels: &[Parcel], route: u64) -> Request {
         Some(*end)
     });
     let batch = Batch::concat(parcels.iter().map(|parcel| &parcel.wire));
-    Request { batch, ids, chunk_ends: chunk_ends.collect(), route }
+    Request { batch, ids, chunk_ends: chunk_ends.collect(), route, is_repeat: false }
 }

@@ -45,7 +45,7 @@ impl Judge {
             let (outcome, error) = match fate {
                 Fate::Confirmed => (Some(Outcome::Confirmed), None),
                 Fate::Written => (Some(Outcome::Written), None),
-                Fate::Refused(reason) => (Some(Outcome::Failed), Some(reason)),
+                Fate::Refused(reason) | Fate::Duplicate(reason) => (Some(Outcome::Failed), Some(reason)),
                 Fate::Suspect(reason) if suspects == 1 && piece.len() == 1 => {
                     (Some(Outcome::Failed), Some(reason))
                 }

@@ -69,7 +69,7 @@ impl Recorder for Record {
 
 #[async_trait]
 impl Ledger for Record {
-    fn admit(&self, _: u64, ids: &[ItemId]) -> Result<()> {
+    fn admit(&self, _: u64, ids: &[ItemId], _: &spillway_core::resume::Mark) -> Result<()> {
         let mut admitted = self.admitted.lock();
         if self.capacity.is_some_and(|capacity| admitted.len() + ids.len() > capacity) {
             return Err(Error::new("the disk is full"));

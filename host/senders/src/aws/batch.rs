@@ -180,7 +180,7 @@ mod tests {
         ) {
             let bodies = sizes.iter().map(|size| size.map(|size| vec![0; size])).collect();
             let (batch, ids) = (Batch::new(BodyKind::Bytes, bodies), vec![ItemId::default(); sizes.len()]);
-            let request = Request { batch, ids: ids.into(), chunk_ends: Vec::new(), route: 0 };
+            let request = Request { batch, ids: ids.into(), chunk_ends: Vec::new(), route: 0, is_repeat: false };
             let service = Service { cut_at, calls: Mutex::default(), dead_end: DeadEnd::default() };
             let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
             let report = runtime.block_on(deliver(&service, request));

@@ -10,7 +10,7 @@ fn encode(items: &[(Option<&str>, Option<&str>)], gives_ids: bool) -> (Bulk, Str
     let batch = Batch::new(BodyKind::Json, items.iter().map(|item| item.0).collect())
         .with_field(ELASTIC_ID, items.iter().map(|item| item.1).collect());
     let ids = (0..items.len() as u64).map(|index| ItemId { index, ..ItemId::default() }).collect();
-    let (bulk, body) = Bulk::encode(&Request { batch, ids, chunk_ends: Vec::new(), route: 0 }, gives_ids);
+    let (bulk, body) = Bulk::encode(&Request { batch, ids, chunk_ends: Vec::new(), route: 0, is_repeat: false }, gives_ids);
     (bulk, String::from_utf8(body).unwrap())
 }
 

@@ -92,7 +92,7 @@ fn fates_after(ordered: bool, reply: Document) -> (usize, Vec<&'static str>) {
     let batch =
         Batch::new(BodyKind::Json, ["{}", "{}", "{}", r#"{"_id":1}"#].map(Some).into_iter().collect());
     let ids = (0..4).map(|index| ItemId { index, ..ItemId::default() }).collect();
-    let mut insert = Insert::encode(&Request { batch, ids, chunk_ends: Vec::new(), route: 0 }, true);
+    let mut insert = Insert::encode(&Request { batch, ids, chunk_ends: Vec::new(), route: 0, is_repeat: false }, true);
     let all = [0, 1, 2, 3];
     let tried = insert.settle(&all, ordered, &reply);
     insert.settle(&all[tried..], ordered, &doc! {"n": 4 - tried as i32});

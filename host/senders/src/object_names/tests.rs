@@ -74,7 +74,7 @@ fn send(connection: &mut dyn Connection, index: u64, key: Option<&str>) -> (Fate
     let batch = Batch::new(BodyKind::Bytes, Column::repeat(index.to_string().as_bytes(), 1))
         .with_field(STORAGE_KEY, [key].into_iter().collect());
     let ids = vec![ItemId { index, ..ItemId::default() }].into();
-    let answer = connection.send(Request { batch, ids, chunk_ends: Vec::new(), route: 0 }).now_or_never();
+    let answer = connection.send(Request { batch, ids, chunk_ends: Vec::new(), route: 0, is_repeat: false }).now_or_never();
     let Some(Answer::Later(report)) = answer else { panic!("an upload is answered later") };
     let report = report.now_or_never().unwrap();
     let receipt = report.receipts.as_ref().unwrap().get(0).map(|name| String::from_utf8_lossy(name).into());

@@ -29,6 +29,7 @@ fn request(keys: &str, chunk_ends: &[u32]) -> Request {
         ids: vec![ItemId::default(); keys.len()].into(),
         chunk_ends: chunk_ends.to_vec(),
         route: 0,
+        is_repeat: false,
     }
 }
 

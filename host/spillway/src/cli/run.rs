@@ -91,8 +91,7 @@ impl Arguments {
 
     /// The summary while there is no run to sum up.
     fn placeholder(&self, status: Status) -> RunSummary {
-        let (run, error, skipped, publishers) = Default::default();
-        RunSummary { run, status, seed: self.seed.unwrap_or_default(), error, skipped, publishers }
+        RunSummary::new("", status, self.seed.unwrap_or_default())
     }
 
     fn note_no_run(&self, case: Option<&Path>, error: &str) {

@@ -86,6 +86,7 @@ fn route() -> Route {
         target: "main".into(),
         destination: "redis://127.0.0.1:6379".into(),
         sources: vec!["first".into(), "second".into()],
+        fingerprints: Vec::new(),
         save_data: true,
         data_filter: DataFilter::default(),
     }
@@ -101,6 +102,7 @@ fn settled(indexes: Range<u64>, outcome: Outcome) -> Settled {
     Settled {
         items: Items { batch: Batch::new(BodyKind::Json, bodies), ids: ids(indexes.clone()).into() },
         has_content: true,
+        resumable: false,
         first_seq: Some(indexes.start),
         outcome,
         attempts: 1,

@@ -25,13 +25,13 @@ impl RouteLedger {
 
 #[async_trait]
 impl Ledger for RouteLedger {
-    fn admit(&self, first_seq: u64, ids: &[ItemId]) -> Result<()> {
+    fn admit(&self, first_seq: u64, ids: &[ItemId], _: &spillway_core::resume::Mark) -> Result<()> {
         self.record.check()?;
         let entry = Entry::Admit { route: self.number, seq: first_seq, ids: IdRun::encode(ids) };
         self.record.guard(self.record.append(entry)).map(drop)
     }
 
-    fn filtered(&self, count: u64) {
+    fn filtered(&self, count: u64, _: ItemId) {
         self.record
             .queue
             .push(Tally { route: self.number, seq: None, count, outcome: Outcome::Filtered }, None);
