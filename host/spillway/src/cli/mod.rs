@@ -10,6 +10,7 @@ mod run;
 mod runs;
 mod state;
 mod summary;
+mod units;
 
 use std::ffi::OsString;
 use std::path::Path;
