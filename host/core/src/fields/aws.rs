@@ -4,6 +4,8 @@ use super::{Field, guarded, plain};
 pub const STORAGE_KEY: &str = "Storage.Key";
 /// An object's user metadata, as a JSON object.
 pub const STORAGE_HEADERS: &str = "Storage.Headers";
+/// The SQS queue, by its name.
+pub const SQS_QUEUE_NAME: &str = "Sqs.QueueName";
 /// An SQS message's attributes, as a JSON object.
 pub const SQS_ATTRIBUTES: &str = "Sqs.Attributes";
 /// An SQS message's group.
@@ -20,6 +22,7 @@ pub const KINESIS_HEADERS: &str = "Kinesis.Headers";
 pub(super) const FIELDS: &[Field] = &[
     guarded(STORAGE_KEY),
     plain(STORAGE_HEADERS),
+    guarded(SQS_QUEUE_NAME),
     plain(SQS_ATTRIBUTES),
     plain(SQS_GROUP_ID),
     guarded(SQS_DEDUPLICATION_ID),

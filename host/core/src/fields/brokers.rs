@@ -40,6 +40,8 @@ pub const RABBITMQ_DELIVERY_MODE: &str = "RabbitMq.DeliveryMode";
 /// `true` or `false`.
 pub const RABBITMQ_PERSISTENT: &str = "RabbitMq.Persistent";
 
+/// The queue or topic.
+pub const SERVICE_BUS_QUEUE_OR_TOPIC_NAME: &str = "ServiceBus.QueueOrTopicName";
 /// The subject, also called the label.
 pub const SERVICE_BUS_SUBJECT: &str = "ServiceBus.Subject";
 /// The correlation ID.
@@ -79,6 +81,7 @@ pub(super) const FIELDS: &[Field] = &[
     plain(RABBITMQ_TIMESTAMP_UNIX_TIME),
     plain(RABBITMQ_DELIVERY_MODE),
     plain(RABBITMQ_PERSISTENT),
+    guarded(SERVICE_BUS_QUEUE_OR_TOPIC_NAME),
     plain(SERVICE_BUS_SUBJECT),
     plain(SERVICE_BUS_CORRELATION_ID),
     plain(SERVICE_BUS_SESSION_ID),

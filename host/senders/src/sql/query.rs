@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
-use spillway_core::stage::{Page, Reader, Setup, Source, Want};
+use spillway_core::stage::{Page, Reader, Repeats, Setup, Source, Want};
 use spillway_core::{Batch, BodyKind, ColumnBuilder, Error, MAX_ITEM_BYTES, Result, Secret, SettingError};
 
 const CHUNK_ROWS: usize = 4096;
@@ -138,6 +138,13 @@ impl Query {
 impl Source for Query {
     fn open(&self, setup: &Setup) -> Result<Box<dyn Reader>> {
         self.open_from(setup, None)
+    }
+
+    fn repeats(&self) -> Result<Repeats> {
+        let why = "a query may give other rows, or another order, each time. Give it a `Watermark`, or read it \
+                   with `Changes`: a new run then sends what is still to send. To divide it, give each run its \
+                   own `WHERE`";
+        Ok(Repeats::Never(why.to_owned()))
     }
 }
 
