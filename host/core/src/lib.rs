@@ -15,6 +15,7 @@ mod outcome;
 pub mod policy;
 pub mod random;
 pub mod record;
+mod repeats;
 pub mod resume;
 mod secret;
 pub mod sender;

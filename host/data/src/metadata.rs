@@ -107,7 +107,7 @@ struct SetFields {
 
 impl Filter for SetFields {
     fn traits(&self) -> Traits {
-        Traits { stateless: true, shardable: true, ..Traits::default() }
+        Traits { stateless: true, shardable: true, keeps_all: true, ..Traits::default() }
     }
 
     fn apply(&mut self, items: &Items) -> Result<Filtered> {

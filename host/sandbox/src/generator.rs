@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use bytes::Bytes;
 use spillway_core::json::JsonText;
-use spillway_core::stage::{DataSource, Page, Reader, Rejection, Setup, Source, Traits, Want};
+use spillway_core::stage::{DataSource, Page, Reader, Rejection, Repeats, Setup, Source, Traits, Want};
 use spillway_core::{Batch, BodyKind, Column, Result};
 use wasmtime::component::{ResourceAny, TypedFunc};
 
@@ -34,6 +34,10 @@ impl Source for GuestSource {
             })
             .map_err(|error| self.plugin.blame(error))?;
         Ok(Box::new(reader))
+    }
+
+    fn repeats(&self) -> Result<Repeats> {
+        Repeats::While(self.plugin.digest().to_owned()).and_inputs(&self.inputs)
     }
 
     fn reads_file(&self, path: &Path) -> bool {

@@ -21,7 +21,7 @@ pub(crate) fn independent() -> Traits {
 
 /// The filter that keeps every item.
 pub fn all() -> Factory<dyn Filter> {
-    stateless("All", |items| Filtered::without(items.batch.clone(), Vec::new()))
+    one_to_one("All", |items| Filtered::without(items.batch.clone(), Vec::new()))
 }
 
 /// The filter that drops every item.
@@ -34,14 +34,23 @@ pub(crate) fn stateless(
     name: &str,
     apply: impl Fn(&Items) -> Filtered + Clone + Send + Sync + 'static,
 ) -> Factory<dyn Filter> {
-    Factory::<dyn Filter>::new(name, move |_| Ok(Box::new(Stateless(apply.clone()))))
+    Factory::<dyn Filter>::new(name, move |_| Ok(Box::new(Stateless(apply.clone(), independent()))))
 }
 
-struct Stateless<F>(F);
+/// As [`stateless`], for a function that neither drops nor splits.
+pub(crate) fn one_to_one(
+    name: &str,
+    apply: impl Fn(&Items) -> Filtered + Clone + Send + Sync + 'static,
+) -> Factory<dyn Filter> {
+    let traits = Traits { keeps_all: true, ..independent() };
+    Factory::<dyn Filter>::new(name, move |_| Ok(Box::new(Stateless(apply.clone(), traits))))
+}
+
+struct Stateless<F>(F, Traits);
 
 impl<F: Fn(&Items) -> Filtered + Send> Filter for Stateless<F> {
     fn traits(&self) -> Traits {
-        independent()
+        self.1
     }
 
     fn apply(&mut self, items: &Items) -> Result<Filtered> {

@@ -10,7 +10,7 @@ use spillway_core::stage::{Factory, Filter, Filtered, Rejection, Traits};
 use spillway_core::template::Template;
 use spillway_core::{BodyKind, Column, ColumnBuilder, Error, Items, Result, SettingError};
 
-use super::{independent, stateless};
+use super::{independent, one_to_one};
 
 /// What the bodies of one batch may grow to, well inside its 32-bit offsets.
 const MAX_BATCH_BYTES: usize = 1 << 30;
@@ -44,7 +44,7 @@ impl EnvelopeSettings {
                 "an envelope has at most {MAX_ENVELOPE_BYTES} bytes"
             )));
         }
-        Ok(stateless("Envelope", move |items| {
+        Ok(one_to_one("Envelope", move |items| {
             let bodies = items.batch.bodies();
             let mut wrapped =
                 ColumnBuilder::with_capacity(bodies.len(), bodies.data().len() + bodies.len() * added);
@@ -96,7 +96,7 @@ struct Reshape {
 
 impl Filter for Reshape {
     fn traits(&self) -> Traits {
-        independent()
+        Traits { keeps_all: true, ..independent() }
     }
 
     fn apply(&mut self, items: &Items) -> Result<Filtered> {

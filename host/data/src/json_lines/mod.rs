@@ -7,7 +7,7 @@ use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use spillway_core::stage::{Reader, Setup, Source};
+use spillway_core::stage::{Reader, Repeats, Setup, Source};
 use spillway_core::{Result, SettingError};
 
 use self::reader::JsonLinesReader;
@@ -50,6 +50,10 @@ impl JsonLines {
 impl Source for JsonLines {
     fn open(&self, _setup: &Setup) -> Result<Box<dyn Reader>> {
         Ok(JsonLinesReader::new(self.location.inputs()?).into_reader())
+    }
+
+    fn repeats(&self) -> Result<Repeats> {
+        self.location.repeats()
     }
 
     fn reads_file(&self, path: &Path) -> bool {

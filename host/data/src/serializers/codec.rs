@@ -1,6 +1,6 @@
 //! Runs a format's item-by-item code over batches.
 
-use spillway_core::stage::{Factory, Rejection, Serialized, Serializer, Setup, Traits};
+use spillway_core::stage::{Factory, Rejection, Repeats, Serialized, Serializer, Setup, Traits};
 use spillway_core::{Batch, BodyKind, ColumnBuilder, MAX_ITEM_BYTES, Result};
 
 use super::misfit::{Fit, Misfit};
@@ -16,6 +16,8 @@ pub struct Format {
     pub serializer: Factory<dyn Serializer>,
     /// From the format to JSON text on one line.
     pub deserializer: Factory<dyn Serializer>,
+    /// Stands for its schema, which may come from files.
+    pub definition: Repeats,
 }
 
 /// Each method appends one item to `out`.
@@ -55,7 +57,15 @@ impl Format {
                 Ok(Box::new(Stage { name, direction, codec: make(setup, direction)?, tape: Tape::default() }))
             })
         };
-        Self { serializer: factory(Direction::Encode), deserializer: factory(Direction::Decode) }
+        let (serializer, deserializer) = (factory(Direction::Encode), factory(Direction::Decode));
+        Self { serializer, deserializer, definition: Repeats::ALWAYS }
+    }
+
+    #[cfg(any(feature = "avro", feature = "protobuf"))]
+    pub(super) fn defined_by(self, schema: impl AsRef<[u8]>) -> Self {
+        let mut fingerprint = crate::sources::fingerprint::Fingerprint::new();
+        fingerprint.add(schema);
+        Self { definition: fingerprint.finish(), ..self }
     }
 }
 

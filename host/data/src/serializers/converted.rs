@@ -5,7 +5,8 @@ use std::path::Path;
 
 use bytes::Bytes;
 use spillway_core::stage::{
-    DataSource, Factory, Page, Reader, Rejection, Serialized, Serializer, Setup, Source, Traits, Want,
+    DataSource, Factory, Page, Reader, Rejection, Repeats, Serialized, Serializer, Setup, Source, Traits,
+    Want,
 };
 use spillway_core::{BodyKind, Result};
 
@@ -13,18 +14,19 @@ use spillway_core::{BodyKind, Result};
 pub struct Converted {
     inner: DataSource,
     converter: Factory<dyn Serializer>,
+    definition: Repeats,
     kind: BodyKind,
 }
 
 impl Converted {
-    /// Its bodies are the bytes that `serializer` makes.
-    pub fn serialized(inner: DataSource, serializer: Factory<dyn Serializer>) -> Self {
-        Self { inner, converter: serializer, kind: BodyKind::Bytes }
+    /// Its bodies are the bytes that `serializer` makes. `definition` stands for the files it was made from.
+    pub fn serialized(inner: DataSource, serializer: Factory<dyn Serializer>, definition: Repeats) -> Self {
+        Self { inner, converter: serializer, definition, kind: BodyKind::Bytes }
     }
 
     /// Its bodies are the JSON that `format` reads from the bytes.
     pub fn deserialized(inner: DataSource, format: super::Format) -> Self {
-        Self { inner, converter: format.deserializer, kind: BodyKind::Json }
+        Self { inner, converter: format.deserializer, definition: format.definition, kind: BodyKind::Json }
     }
 }
 
@@ -34,8 +36,16 @@ impl Source for Converted {
         Ok(Box::new(Converting { inner: self.inner.source().open(setup)?, converter, kind: self.kind }))
     }
 
+    fn repeats(&self) -> Result<Repeats> {
+        Ok(self.inner.source().repeats()?.and(self.definition.clone()))
+    }
+
     fn commit(&self) -> Result<()> {
         self.inner.source().commit()
+    }
+
+    fn abandon(&self) -> Result<()> {
+        self.inner.source().abandon()
     }
 
     fn reads_file(&self, path: &Path) -> bool {

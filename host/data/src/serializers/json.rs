@@ -1,6 +1,6 @@
 //! `Json`.
 
-use spillway_core::stage::{Factory, Serialized, Serializer, Traits};
+use spillway_core::stage::{Factory, Repeats, Serialized, Serializer, Traits};
 use spillway_core::{Batch, BodyKind, Result, json};
 
 use super::codec::{Format, each_body};
@@ -19,7 +19,7 @@ pub fn json_serializer() -> Factory<dyn Serializer> {
 impl Format {
     /// JSON. Its deserializer checks the text and takes out the white space between values.
     pub fn json() -> Self {
-        Self { serializer: json_serializer(), deserializer: factory(compact) }
+        Self { serializer: json_serializer(), deserializer: factory(compact), definition: Repeats::ALWAYS }
     }
 }
 

@@ -33,7 +33,7 @@ struct SerializeKeys {
 
 impl Filter for SerializeKeys {
     fn traits(&self) -> Traits {
-        self.serializer.traits()
+        Traits { keeps_all: true, ..self.serializer.traits() }
     }
 
     fn apply(&mut self, items: &Items) -> Result<Filtered> {

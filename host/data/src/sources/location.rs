@@ -7,7 +7,11 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
+use spillway_core::stage::Repeats;
 use spillway_core::{Error, Result, SettingError};
+
+use super::fingerprint::Fingerprint;
+use super::unpack::unreadable;
 
 /// As in a shell: a wildcard matches neither a slash nor a leading dot.
 const AS_IN_A_SHELL: MatchOptions =
@@ -87,6 +91,21 @@ impl Location {
             },
             Err(error) => Err(Error::new(format_args!("cannot read {path}: {error}"))),
         }
+    }
+
+    /// The folder does not count, so that a copy elsewhere passes.
+    pub fn repeats(&self) -> Result<Repeats> {
+        let mut fingerprint = Fingerprint::new();
+        for input in self.inputs()? {
+            match &input {
+                Input::File(path) if !input.is_stream() => {
+                    fingerprint.add(path.file_name().unwrap_or_default().as_encoded_bytes());
+                    fingerprint.add_file(path).map_err(|error| unreadable(&input, error))?;
+                }
+                _ => return Ok(Repeats::IfPipedAgain),
+            }
+        }
+        Ok(fingerprint.finish())
     }
 
     /// Whether `file` is among the inputs, or would be once it is written.

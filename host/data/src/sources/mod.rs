@@ -4,6 +4,7 @@ mod copies;
 mod csv;
 mod cursor;
 mod files;
+pub(crate) mod fingerprint;
 mod json_text;
 mod lettuce;
 pub(crate) mod location;

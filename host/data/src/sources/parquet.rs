@@ -13,7 +13,7 @@ use parquet::arrow::arrow_reader::{
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
-use spillway_core::stage::{Reader, Setup, Source};
+use spillway_core::stage::{Reader, Repeats, Setup, Source};
 use spillway_core::{BodyKind, Error, MAX_ITEM_BYTES, Result, SettingError, text};
 
 use super::location::{Input, Location};
@@ -101,6 +101,10 @@ impl Source for Parquet {
     fn open(&self, _setup: &Setup) -> Result<Box<dyn Reader>> {
         let inputs = self.location.inputs()?.into_iter();
         Ok(Rows { source: self.clone(), inputs, current: None, lines: Vec::new(), start: 0 }.into_reader())
+    }
+
+    fn repeats(&self) -> Result<Repeats> {
+        self.location.repeats()
     }
 
     fn reads_file(&self, path: &Path) -> bool {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use spillway_core::stage::{DataSource, Reader, Setup, Source, Want};
+use spillway_core::stage::{DataSource, Reader, Repeats, Setup, Source, Want};
 use spillway_core::{Result, SettingError};
 
 use super::cursor::Cursor;
@@ -74,11 +74,19 @@ impl Source for Stacking {
         Ok(turns.into_reader())
     }
 
+    fn repeats(&self) -> Result<Repeats> {
+        Repeats::ALWAYS.and_inputs(&self.inputs)
+    }
+
     fn commit(&self) -> Result<()> {
         // Otherwise its own end is not the end of every input.
         let exhausts_inputs =
             self.settings.count.is_none() && !self.settings.items_per_generator.contains(&0);
         self.inputs.iter().filter(|_| exhausts_inputs).try_for_each(|input| input.source().commit())
+    }
+
+    fn abandon(&self) -> Result<()> {
+        self.inputs.iter().try_for_each(|input| input.source().abandon())
     }
 
     fn reads_file(&self, path: &Path) -> bool {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use spillway_core::stage::{Reader, Setup, Source};
+use spillway_core::stage::{Reader, Repeats, Setup, Source};
 use spillway_core::{BodyKind, Error, Result, Secret, SettingError, json, text};
 
 use super::json_text::{member_starts, repeated, write_compact};
@@ -123,6 +123,12 @@ impl Trino {
 }
 
 impl Source for Trino {
+    fn repeats(&self) -> Result<Repeats> {
+        let reason =
+            "a query may give other rows, or another order, each time; run it again without `--resume`";
+        Ok(Repeats::Never(reason.to_owned()))
+    }
+
     fn open(&self, _setup: &Setup) -> Result<Box<dyn Reader>> {
         let mut query =
             Query { source: self.clone(), next: None, columns: None, rows: Vec::new().into_iter() };

@@ -9,19 +9,20 @@ use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use spillway_core::stage::{Page, Reader, Rejection, Setup, Source, Traits, Want};
+use spillway_core::stage::{Page, Reader, Rejection, Repeats, Setup, Source, Traits, Want};
 use spillway_core::{Batch, Error, Result};
 
 /// A source that reads another once, as far as its readers ask, and keeps the pages in an unlinked file.
 pub struct Spool {
     source: Box<dyn Source>,
     spill: Mutex<Option<Arc<Spill>>>,
+    repeats: Mutex<Option<Repeats>>,
 }
 
 impl Spool {
     /// Wraps `source`. If its readers can seek, they are handed out as they are.
     pub fn new(source: impl Source + 'static) -> Self {
-        Self { source: Box::new(source), spill: Mutex::default() }
+        Self { source: Box::new(source), spill: Mutex::default(), repeats: Mutex::default() }
     }
 }
 
@@ -42,8 +43,21 @@ impl Source for Spool {
         Ok(Box::new(SpoolReader { spill, offset: 0, rest }))
     }
 
+    fn repeats(&self) -> Result<Repeats> {
+        let mut known = self.repeats.lock();
+        match &*known {
+            // The kept items are the ones that it was asked about then.
+            Some(repeats) if self.spill.lock().is_some() => Ok(repeats.clone()),
+            _ => Ok(known.insert(self.source.repeats()?).clone()),
+        }
+    }
+
     fn commit(&self) -> Result<()> {
         self.source.commit()
+    }
+
+    fn abandon(&self) -> Result<()> {
+        self.source.abandon()
     }
 
     fn reads_file(&self, path: &Path) -> bool {

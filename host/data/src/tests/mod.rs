@@ -3,6 +3,7 @@
 mod csv;
 mod dead_letters;
 mod json_lines;
+mod repeats;
 mod spool;
 mod stages;
 mod template_source;

@@ -1,7 +1,10 @@
 use proptest::prelude::*;
+use spillway_core::stage::{DataSource, Repeats};
+use spillway_core::template::Related;
 
 use super::*;
-use crate::{TemplateSettings, TemplateSource};
+use crate::serializers::{Converted, Format};
+use crate::{ForEach, Spool, TemplateSettings, TemplateSource};
 
 const BODY: &str = r#"{"id": "{{ index() }}", "order": "{{ uuid() }}", "tag": "{{ pick('a', 'longer') }}"}"#;
 
@@ -60,5 +63,25 @@ proptest! {
         prop_assert_eq!(whole.len() as u64, total);
         let expected: Vec<_> = whole.into_iter().skip(first as usize).step_by(step as usize).collect();
         prop_assert_eq!(read_all(&orders(total), Want { first, step, count, max_bytes }).unwrap(), expected);
+    }
+
+    #[test]
+    fn related_and_converted_items_are_the_same_from_any_start_and_stride(
+        seed: u64, stops in prop::collection::vec((0..70u64, 1..6u32), 1..4), count in 1..9u32,
+    ) {
+        let parents = orders(20).generator().clone();
+        let mut lookup = |name: &str| Ok(Related { name: name.into(), lazy: false, generator: parents.clone() });
+        let body = r#"{"of": "{{ parent.order }}", "other": "{{ ref('orders', 'id') }}", "n": "{{ unique(0, 99) }}"}"#;
+        let for_each = Some(ForEach { source: "orders".into(), count: Some(r#""0..4""#.parse().unwrap()) });
+        let settings = TemplateSettings { for_each, ..settings(None, Some(body), None) };
+        let children = DataSource::new("children", TemplateSource::related(&settings, &mut lookup).unwrap());
+        let source = Spool::new(Converted::serialized(children, Format::yaml().serializer, Repeats::ALWAYS));
+        let whole = drain(&mut *source.open(&setup(seed)).unwrap(), PLENTY).unwrap();
+        let mut reader = source.open(&setup(seed)).unwrap();
+        prop_assert!(reader.traits().seekable && !whole.is_empty());
+        for (first, step) in stops {
+            let expected: Vec<_> = whole.iter().skip(first as usize).step_by(step as usize).cloned().collect();
+            prop_assert_eq!(drain(&mut *reader, Want { first, step, count, ..PLENTY }).unwrap(), expected);
+        }
     }
 }

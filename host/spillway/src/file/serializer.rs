@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use spillway_config::Node;
 use spillway_core::json::JsonText;
-use spillway_core::stage::{DataSource, Factory, Filter, Serializer};
+use spillway_core::stage::{DataSource, Factory, Filter, Repeats, Serializer};
 use spillway_core::{SettingError, text};
 use spillway_data::serializers::{Converted, Format, KeyFormat, key_serializer};
 use spillway_sandbox::{Plugin, Role};
@@ -48,6 +48,13 @@ struct Choice<'n> {
     /// What a schema registry knows it by, unless the settings say.
     #[cfg_attr(not(feature = "avro"), allow(dead_code))]
     subject: Option<String>,
+}
+
+/// A serializer, built in or not.
+struct Chosen {
+    factory: Factory<dyn Serializer>,
+    definition: Repeats,
+    plugin: Option<Plugin>,
 }
 
 impl<'n> Choice<'n> {
@@ -106,7 +113,7 @@ impl Loader<'_> {
         sending: &Node,
     ) -> Option<Factory<dyn Serializer>> {
         let subject = subject_topic(sending).map(|topic| format!("{topic}-value"));
-        let (serializer, _) = self.serializer(entry, &[], subject)?;
+        let serializer = self.serializer(entry, &[], subject)?.factory;
         if let Some(framing) = framing_needed(serializer.name(), entry).filter(|_| frames_by_newline(sending))
         {
             let message = "the sender ends each item with a newline, and refuses one that holds its own";
@@ -134,7 +141,7 @@ impl Loader<'_> {
             let problem = self.problems.error(default, "`KeySerialize` would not apply to this key");
             problem.help("set it with `MetaData: {Kafka: {MessageKey: ...}}`");
         }
-        Some(key_serializer(serializer?.0, format?))
+        Some(key_serializer(serializer?.factory, format?))
     }
 
     /// `built`, through the `Serialize` or `Deserialize` of its entry `node`.
@@ -143,10 +150,10 @@ impl Loader<'_> {
         let (source, step) = match CONVERSIONS.map(|key| node.get(key)) {
             [None, None] => return Some(built),
             [Some(entry), None] => {
-                let (serializer, plugin) = self.serializer(entry, &[], None)?;
+                let Chosen { factory, definition, plugin } = self.serializer(entry, &[], None)?;
                 built.plugins.extend(plugin);
-                let step = format!("serialized as {}", serializer.name());
-                (Converted::serialized(inner, serializer), step)
+                let step = format!("serialized as {}", factory.name());
+                (Converted::serialized(inner, factory, definition), step)
             }
             [None, Some(entry)] => {
                 let format = self.deserializer(entry)?;
@@ -168,20 +175,16 @@ impl Loader<'_> {
         Some(built)
     }
 
-    /// The serializer, and the plugin if it is one.
-    fn serializer(
-        &mut self,
-        entry: &Node,
-        other_keys: &[&str],
-        subject: Option<String>,
-    ) -> Option<(Factory<dyn Serializer>, Option<Plugin>)> {
+    fn serializer(&mut self, entry: &Node, other_keys: &[&str], subject: Option<String>) -> Option<Chosen> {
         let name = entry.bind_except::<SerializeEntry>(other_keys, &mut self.problems)?.serializer;
         let choice = Choice { entry, key: "Serializer", subject };
         if let Some(format) = self.built_in_format(&name, &choice) {
-            return Some((format?.serializer, None));
+            let Format { serializer: factory, definition, .. } = format?;
+            return Some(Chosen { factory, definition, plugin: None });
         }
         let plugin = self.plugin(choice.name(), Role::Serializer, SERIALIZERS)?;
-        Some((self.try_out(choice.name(), plugin.serializer(json_of(choice.settings())))?, Some(plugin)))
+        let factory = self.try_out(choice.name(), plugin.serializer(json_of(choice.settings())))?;
+        Some(Chosen { factory, definition: Repeats::While(plugin.digest().to_owned()), plugin: Some(plugin) })
     }
 
     fn deserializer(&mut self, entry: &Node) -> Option<Format> {

@@ -59,18 +59,20 @@ impl Format {
         if settings.schema_registry.is_some() && settings.schema_id.is_some() {
             return Err(SettingError::new("give `SchemaRegistry` or `SchemaId`, not both").under("SchemaId"));
         }
-        let registry = settings.schema_registry.map(|registry| Registry::new(registry, text).map(Arc::new));
+        let registry =
+            settings.schema_registry.map(|registry| Registry::new(registry, text.clone()).map(Arc::new));
         let registry = registry.transpose().map_err(|error| error.under("SchemaRegistry"))?;
         let leniency =
             Leniency { ignores_unknown: settings.ignore_unknown_fields, rounds: settings.round_floats };
-        Ok(Self::made_by("Avro", move |setup, direction| {
+        let format = Self::made_by("Avro", move |setup, direction| {
             let framing = match &registry {
                 None => settings.schema_id.map_or(Framing::Plain, Framing::Id),
                 Some(_) if setup.run.is_rehearsal => Framing::Placeholder,
                 Some(registry) => Framing::Id(registry.id(direction == Direction::Encode)?),
             };
             Ok(Avro { types: types.clone(), framing, leniency, slots: Slots::default() })
-        }))
+        });
+        Ok(format.defined_by(text))
     }
 }
 

@@ -42,10 +42,11 @@ impl Format {
     /// Protobuf.
     pub fn protobuf(settings: ProtobufSettings) -> Result<Self, SettingError> {
         let descriptor = schema::load(&settings)?;
+        let files = descriptor.parent_pool().encode_to_vec();
         let messages = schema::compile(&descriptor).into();
         let (ignores_unknown, rounds) = (settings.ignore_unknown_fields, settings.round_floats);
         let codec = Protobuf { descriptor, messages, ignores_unknown, rounds, slots: Slots::default() };
-        Ok(Self::of("ProtobufMessage", codec))
+        Ok(Self::of("ProtobufMessage", codec).defined_by(files))
     }
 }
 

@@ -12,7 +12,7 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use spillway_core::json::JsonText;
-use spillway_core::stage::{DataSource, Reader, Setup, Source};
+use spillway_core::stage::{DataSource, Reader, Repeats, Setup, Source};
 use spillway_core::{BodyKind, Error, MAX_ITEM_BYTES, Result, SettingError, random, text};
 
 use self::replacements::{Replacement, ReplacementSettings, Supply};
@@ -152,6 +152,10 @@ impl Source for Copies {
             index: 0,
         };
         Ok(making.into_reader())
+    }
+
+    fn repeats(&self) -> Result<Repeats> {
+        Repeats::ALWAYS.and_inputs(&self.inputs)
     }
 
     fn reads_file(&self, path: &Path) -> bool {

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use spillway_core::stage::{Reader, Setup, Source};
+use spillway_core::stage::{Reader, Repeats, Setup, Source};
 use spillway_core::{Result, SettingError};
 
 use self::table::Table;
@@ -86,6 +86,10 @@ impl Source for Csv {
     fn open(&self, _setup: &Setup) -> Result<Box<dyn Reader>> {
         let (entries, quota) = (self.files.list()?, self.files.quota());
         Ok(Rows { source: self.clone(), entries, quota, table: None }.into_reader())
+    }
+
+    fn repeats(&self) -> Result<Repeats> {
+        self.files.repeats(u64::MAX)
     }
 
     fn reads_file(&self, path: &Path) -> bool {

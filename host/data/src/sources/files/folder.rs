@@ -90,6 +90,10 @@ impl Shelf for Folder {
         Ok(Box::new(File::open(&entry.path)?))
     }
 
+    fn is_local(&self) -> bool {
+        true
+    }
+
     fn covers(&self, file: &Path) -> bool {
         let file = resolve(file);
         file.starts_with(resolve(&self.path)) && has_name(&file, &self.names)
@@ -98,6 +102,13 @@ impl Shelf for Folder {
 
 fn has_name(path: &Path, names: &Regex) -> bool {
     path.file_name().is_some_and(|name| names.is_match(&name.to_string_lossy()))
+}
+
+/// Kubernetes keeps a mounted ConfigMap's files in `..data` and a dated twin, and links to them from beside those.
+fn is_behind_a_mount(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".."))
+        && path.is_dir()
+        && path.with_file_name("..data").is_symlink()
 }
 
 /// Goes depth first, and by name within a folder.
@@ -122,6 +133,7 @@ impl Walk {
             self.ancestors.push(identity);
             let children = fs::read_dir(path)?.map(|child| Ok((child?.path(), depth + 1)));
             let mut children = children.collect::<io::Result<Vec<_>>>()?;
+            children.retain(|(child, _)| !is_behind_a_mount(child));
             children.sort_by(|a, b| b.0.as_os_str().cmp(a.0.as_os_str()));
             self.pending.append(&mut children);
         }

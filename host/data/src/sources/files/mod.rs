@@ -8,15 +8,22 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use spillway_core::stage::Repeats;
 use spillway_core::{Result, SettingError};
 
 pub use self::folder::{FileSystemSettings, Folder};
 use self::order::Order;
 pub use self::whole::WholeFiles;
+use super::fingerprint::Fingerprint;
 use super::page::Quota;
+use super::unpack::unreadable;
+
+/// The first item waits for these to be listed, and they are held until they are read.
+const MAX_FINGERPRINTED: usize = 100_000;
 
 /// A file or an object.
 #[derive(Debug, Clone)]
@@ -51,6 +58,11 @@ pub trait Shelf: std::fmt::Display + Send + Sync {
     /// How many entries are worth having open at once.
     fn look_ahead(&self) -> usize {
         1
+    }
+
+    /// Whether the paths of its entries are those of local files.
+    fn is_local(&self) -> bool {
+        false
     }
 
     /// Whether this local file is on it, or would be once it is written.
@@ -97,6 +109,8 @@ pub struct Files {
     pub(crate) shelf: Arc<dyn Shelf>,
     selection: Selection,
     filter: Option<Regex>,
+    /// The listing behind the last fingerprint, until a reader takes it.
+    listed: Arc<Mutex<Option<Entries>>>,
 }
 
 impl Files {
@@ -104,7 +118,7 @@ impl Files {
     pub fn new(shelf: impl Shelf + 'static, selection: Selection) -> Result<Self, SettingError> {
         let filter = selection.data_uuid_regex_expression.as_deref().map(regex).transpose();
         let filter = filter.map_err(|error| error.under("DataUuidRegexExpression"))?;
-        Ok(Self { shelf: Arc::new(shelf), selection, filter })
+        Ok(Self { shelf: Arc::new(shelf), selection, filter, listed: Arc::default() })
     }
 
     /// Where the files are.
@@ -112,7 +126,48 @@ impl Files {
         &*self.shelf
     }
 
+    /// For a source that reads no more than the first `count` entries.
+    pub(crate) fn repeats(&self, count: u64) -> Result<Repeats> {
+        let mut rest = self.list_afresh()?.fuse();
+        let count = count.min(MAX_FINGERPRINTED as u64 + 1) as usize;
+        let seen: Vec<_> = rest.by_ref().take(count).collect();
+        let repeats = match seen.len() > MAX_FINGERPRINTED {
+            true => Repeats::Never(format!(
+                "{} has more than {MAX_FINGERPRINTED} files, too many to tell whether they have changed; \
+                 read them in parts",
+                self.shelf
+            )),
+            false => self.fingerprint(&seen)?,
+        };
+        *self.listed.lock() = Some(Box::new(seen.into_iter().chain(rest)));
+        Ok(repeats)
+    }
+
+    fn fingerprint(&self, entries: &[Result<Entry>]) -> Result<Repeats> {
+        let mut fingerprint = Fingerprint::new();
+        // A reader stops at an error, and reports it.
+        for entry in entries.iter().map_while(|entry| entry.as_ref().ok()) {
+            fingerprint.add(entry.relative());
+            fingerprint.add(self.key(entry).unwrap_or_default());
+            if self.shelf.is_local() {
+                fingerprint.add_file(entry.path.as_ref()).map_err(|error| unreadable(&entry.path, error))?;
+            } else if let Some(version) = &entry.version {
+                fingerprint.add(entry.size.to_le_bytes());
+                fingerprint.add(version);
+            } else {
+                let reason = "gives no ETag to tell a changed object by; run it again without `--resume`";
+                return Ok(Repeats::Never(format!("{} {reason}", self.shelf)));
+            }
+        }
+        Ok(fingerprint.finish())
+    }
+
     pub(crate) fn list(&self) -> Result<Entries> {
+        let listed = self.listed.lock().take();
+        listed.map_or_else(|| self.list_afresh(), Ok)
+    }
+
+    fn list_afresh(&self) -> Result<Entries> {
         let filter = self.filter.clone();
         let is_chosen = move |entry: &Result<Entry>| match (entry, &filter) {
             (Ok(entry), Some(filter)) => filter.is_match(&entry.path),

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::Path;
 
 use spillway_core::fields::STORAGE_KEY;
-use spillway_core::stage::{Reader, Setup, Source};
+use spillway_core::stage::{Reader, Repeats, Setup, Source};
 use spillway_core::{BodyKind, MAX_ITEM_BYTES, Result};
 
 use super::{Entries, Entry, Files};
@@ -31,6 +31,10 @@ impl Source for WholeFiles {
         let (files, wrapping) = (self.files.clone(), self.wrapping);
         let (entries, quota) = (Box::new(files.list()?.fuse()), files.quota());
         Ok(Reading { files, wrapping, entries, quota, opened: VecDeque::new() }.into_reader())
+    }
+
+    fn repeats(&self) -> Result<Repeats> {
+        self.files.repeats(self.files.quota().left())
     }
 
     fn reads_file(&self, path: &Path) -> bool {

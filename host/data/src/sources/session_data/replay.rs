@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use spillway_core::stage::{DataSource, Reader, Serializer, Setup, Source};
+use spillway_core::stage::{DataSource, Reader, Repeats, Serializer, Setup, Source};
 use spillway_core::{Batch, BodyKind, Column, Error, Result, json, text};
 
 use super::metadata;
@@ -140,6 +140,13 @@ impl Source for Replay {
         }
         Ok(Replaying { lists: chosen.into_iter(), current: None, held: None, buffer: Vec::new() }
             .into_reader())
+    }
+
+    fn repeats(&self) -> Result<Repeats> {
+        self.inputs.iter().try_fold(Repeats::ALWAYS, |all, input| match input {
+            Documents::Files(files) => Ok(all.and(files.repeats(files.quota().left())?)),
+            Documents::Items(source) => all.and_inputs([source]),
+        })
     }
 
     fn reads_file(&self, path: &Path) -> bool {
