@@ -19,6 +19,7 @@
 
 mod bind;
 mod environment;
+mod export;
 mod files;
 mod layers;
 mod limits;
@@ -38,6 +39,8 @@ mod source;
 mod syntax_help;
 mod yaml;
 
+pub use export::{Export, Setting, Supply, Treatment};
 pub use layers::{Layers, Reference, parse};
 pub use node::Node;
+pub use print::yaml_string;
 pub use problems::{Problem, Problems};

@@ -4,6 +4,9 @@ use crate::node::{Collection, Entry, Node};
 use crate::secrets::{self, MASK};
 use crate::{placeholder, scalar};
 
+/// Writes a scalar, given the keys and list positions that lead to it.
+type Spell<'a> = dyn FnMut(&Node, &[String]) -> String + 'a;
+
 impl Node {
     /// The value as JSON, with YAML's types. Keys keep their order and spelling, and numbers their digits.
     pub fn to_json(&self) -> String {
@@ -14,8 +17,13 @@ impl Node {
 
     /// The value as YAML, with `***` for each secret.
     pub fn to_yaml_masked(&self) -> String {
+        self.to_yaml(&mut |node, keys| node.masked_yaml(keys.iter().any(|key| secrets::is_secret_key(key))))
+    }
+
+    /// The value as YAML, with each scalar as `spell` gives it.
+    pub(crate) fn to_yaml(&self, spell: &mut Spell) -> String {
         let mut yaml = String::new();
-        self.write_yaml(&mut yaml, 0, false);
+        self.write_yaml(&mut yaml, 0, &mut Vec::new(), spell);
         yaml
     }
 
@@ -47,14 +55,17 @@ impl Node {
     }
 
     /// Goes on from the current column, which is `indent`, and ends the last line.
-    fn write_yaml(&self, out: &mut String, indent: usize, is_secret: bool) {
+    fn write_yaml(&self, out: &mut String, indent: usize, keys: &mut Vec<String>, spell: &mut Spell) {
         let margin = |position: usize| " ".repeat(if position == 0 { 0 } else { indent });
         if !self.takes_lines() {
-            out.extend([&self.inline_yaml(is_secret), "\n"]);
+            let text = if self.scalar().is_some() { spell(self, keys) } else { self.to_json() };
+            out.extend([&text, "\n"]);
         } else if let Some(items) = self.list_items() {
             for (position, item) in items.into_iter().enumerate() {
                 out.extend([&margin(position), "- "]);
-                item.write_yaml(out, indent + 2, is_secret);
+                keys.push(position.to_string());
+                item.write_yaml(out, indent + 2, keys, spell);
+                keys.pop();
             }
         } else {
             let written: &[Entry] = self.collection().map_or(&[], |map| &map.written);
@@ -66,7 +77,9 @@ impl Node {
                     true => out.extend([":\n", &" ".repeat(indent + 2)]),
                     false => out.push_str(": "),
                 }
-                value.write_yaml(out, indent + 2, is_secret || secrets::is_secret_key(name));
+                keys.push(name.to_owned());
+                value.write_yaml(out, indent + 2, keys, spell);
+                keys.pop();
             }
         }
     }
@@ -75,14 +88,17 @@ impl Node {
         self.collection().is_some_and(|collection| !collection.written.is_empty())
     }
 
-    fn inline_yaml(&self, is_secret: bool) -> String {
-        let Some(scalar) = self.scalar() else { return self.to_json() };
-        if is_secret || scalar.secret {
+    fn masked_yaml(&self, is_secret: bool) -> String {
+        if is_secret || self.scalar().is_some_and(|scalar| scalar.secret) {
             return yaml_string(MASK);
         }
-        let text = secrets::mask(&scalar.text, self.place.source.secrets.in_value(&scalar.text));
-        let is_typed = scalar.json_literal().is_some() && text == *scalar.text;
-        if is_typed || is_word(&text) { text } else { yaml_string(&placeholder::escape(&text)) }
+        self.scalar_yaml(&secrets::mask(self.text(), self.place.source.secrets.in_value(self.text())))
+    }
+
+    /// `text` in this scalar's place. It keeps the scalar's type if it is the scalar's own text.
+    pub(crate) fn scalar_yaml(&self, text: &str) -> String {
+        let is_typed = self.scalar().is_some_and(|own| own.json_literal().is_some() && *own.text == *text);
+        if is_typed || is_word(text) { text.to_owned() } else { yaml_string(&placeholder::escape(text)) }
     }
 }
 
@@ -90,8 +106,8 @@ fn json_string(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }
 
-/// JSON's string syntax is YAML's too, but YAML wants more characters escaped.
-fn yaml_string(text: &str) -> String {
+/// `text` as a quoted YAML scalar. JSON's syntax is YAML's too, but YAML wants more characters escaped.
+pub fn yaml_string(text: &str) -> String {
     let mut escaped = String::new();
     for character in json_string(text).chars() {
         match character {

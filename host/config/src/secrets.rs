@@ -53,9 +53,12 @@ impl Secrets {
         for (key, value) in node.collection().map_or(&[][..], |collection| &collection.written) {
             self.learn(value, under_secret_key || is_secret_key(key.text()));
         }
-        let Some(text) = node.scalar().filter(|scalar| !scalar.pending).map(|scalar| &*scalar.text) else {
-            return;
-        };
+        if let Some(scalar) = node.scalar().filter(|scalar| !scalar.pending) {
+            self.learn_text(&scalar.text, under_secret_key);
+        }
+    }
+
+    pub fn learn_text(&self, text: &str, under_secret_key: bool) {
         let parts = embedded(text).into_iter().map(|range| &text[range]);
         for secret in parts.chain(under_secret_key.then_some(text)) {
             self.add(secret);
@@ -66,7 +69,12 @@ impl Secrets {
 
     /// The secrets in a value.
     pub fn in_value(&self, text: &str) -> Ranges {
-        let mut found = embedded(text);
+        [embedded(text), self.traced(text)].concat()
+    }
+
+    /// Where `text` repeats a secret that is known from elsewhere.
+    pub fn traced(&self, text: &str) -> Ranges {
+        let mut found = Ranges::new();
         for secret in self.known().iter() {
             let matches = text.match_indices(secret).map(|(at, _)| at..at + secret.len());
             found.extend(
