@@ -14,21 +14,8 @@ pub struct Input {
     /// The session file
     #[arg(default_value = "test.qaas.yaml")]
     file: PathBuf,
-    /// Files to lay over it, in order
-    #[arg(short = 'w', long, value_name = "FILE", num_args = 1.., help_heading = LAYERS)]
-    with_files: Vec<PathBuf>,
-    /// Folders whose YAML files to lay over it
-    #[arg(short = 'f', long, value_name = "DIR", num_args = 1.., help_heading = LAYERS)]
-    with_folders: Vec<PathBuf>,
-    /// Values to set, as in Sessions:0:SaveData=false
-    #[arg(short = 'r', long, value_name = "PATH=VALUE", num_args = 1.., help_heading = LAYERS)]
-    overwrite_arguments: Vec<String>,
-    /// Replace the list item WORD with the same list from these files
-    #[arg(short = 'p', long, value_names = ["WORD", "FILE"], num_args = 2.., action = ArgAction::Append, help_heading = LAYERS)]
-    push_references: Vec<String>,
-    /// Ignore environment variables
-    #[arg(long, help_heading = LAYERS)]
-    no_env: bool,
+    #[command(flatten)]
+    layering: Layering,
     /// Once for each file in this folder, with that file laid over the session file
     #[arg(short = 'c', long, value_name = "DIR", help_heading = LAYERS)]
     cases: Option<PathBuf>,
@@ -55,6 +42,26 @@ pub struct Input {
     publishers_only: bool,
 }
 
+/// What to lay over a file.
+#[derive(Args)]
+pub struct Layering {
+    /// Files to lay over it, in order
+    #[arg(short = 'w', long, value_name = "FILE", num_args = 1.., help_heading = LAYERS)]
+    with_files: Vec<PathBuf>,
+    /// Folders whose YAML files to lay over it
+    #[arg(short = 'f', long, value_name = "DIR", num_args = 1.., help_heading = LAYERS)]
+    with_folders: Vec<PathBuf>,
+    /// Values to set, as in Sessions:0:SaveData=false
+    #[arg(short = 'r', long, value_name = "PATH=VALUE", num_args = 1.., help_heading = LAYERS)]
+    overwrite_arguments: Vec<String>,
+    /// Replace the list item WORD with the same list from these files
+    #[arg(short = 'p', long, value_names = ["WORD", "FILE"], num_args = 2.., action = ArgAction::Append, help_heading = LAYERS)]
+    push_references: Vec<String>,
+    /// Ignore environment variables
+    #[arg(long, help_heading = LAYERS)]
+    no_env: bool,
+}
+
 const LAYERS: &str = "Layers";
 
 /// One reading of the session file.
@@ -76,34 +83,23 @@ impl Case {
 impl Input {
     /// Every case is checked before any of them runs.
     pub fn load(&self, writes_storages: bool) -> Result<Vec<Case>, Failure> {
+        self.layers()?.iter().map(|layers| self.load_case(layers, writes_storages)).collect()
+    }
+
+    pub fn load_case(&self, layers: &Layers, writes_storages: bool) -> Result<Case, Failure> {
         let options = LoadOptions {
             publishers_only: self.publishers_only,
             session_names: self.session_names.clone(),
             session_categories: self.session_categories.clone(),
             writes_storages,
         };
-        let load = |layers: Layers| match SessionFile::load(&layers, &options) {
-            Ok(file) => Ok(Case { name: layers.case, file }),
-            Err(problems) => Err(refuse(&layers, &problems)),
-        };
-        self.layers()?.into_iter().map(load).collect()
+        let file = SessionFile::load(layers, &options).map_err(|problems| refuse(layers, &problems))?;
+        Ok(Case { name: layers.case.clone(), file })
     }
 
     /// The layers of each case.
     pub fn layers(&self) -> Result<Vec<Layers>, Failure> {
-        let variables = std::env::vars_os().filter(|_| !self.no_env);
-        let layers = Layers {
-            main: self.file.clone(),
-            files: self.with_files.clone(),
-            folders: self.with_folders.clone(),
-            case: None,
-            case_last: self.resolve_cases_last,
-            overrides: self.overwrite_arguments.clone(),
-            references: self.references(),
-            environment: variables
-                .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
-                .collect(),
-        };
+        let layers = Layers { case_last: self.resolve_cases_last, ..self.layering.over(self.file.clone()) };
         let Some(folder) = &self.cases else { return Ok(vec![layers]) };
         Ok(self
             .cases(folder)?
@@ -112,16 +108,11 @@ impl Input {
             .collect())
     }
 
-    /// As in QaaS, a word is whatever does not end like a YAML file.
-    fn references(&self) -> Vec<Reference> {
-        let mut references: Vec<Reference> = Vec::new();
-        for value in &self.push_references {
-            match references.last_mut().filter(|_| is_yaml(value.as_ref())) {
-                Some(reference) => reference.files.push(value.into()),
-                None => references.push(Reference { word: value.clone(), files: Vec::new() }),
-            }
-        }
-        references
+    /// The arguments that make another process run the same parts of the file.
+    pub fn selection(&self) -> Vec<String> {
+        let names = self.session_names.iter().map(|name| format!("--session-names={name}"));
+        let categories = self.session_categories.iter().map(|name| format!("--session-categories={name}"));
+        names.chain(categories).chain(self.publishers_only.then(|| "--publishers-only".to_owned())).collect()
     }
 
     fn cases(&self, folder: &Path) -> Result<Vec<PathBuf>, Failure> {
@@ -150,6 +141,35 @@ impl Input {
             return Err(Failure::bad_input(format_args!("there is no case to run in {}", folder.display())));
         }
         Ok(cases)
+    }
+}
+
+impl Layering {
+    pub fn over(&self, main: PathBuf) -> Layers {
+        let variables = std::env::vars_os().filter(|_| !self.no_env);
+        Layers {
+            main,
+            files: self.with_files.clone(),
+            folders: self.with_folders.clone(),
+            overrides: self.overwrite_arguments.clone(),
+            references: self.references(),
+            environment: variables
+                .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
+                .collect(),
+            ..Layers::default()
+        }
+    }
+
+    /// As in QaaS, a word is whatever does not end like a YAML file.
+    fn references(&self) -> Vec<Reference> {
+        let mut references: Vec<Reference> = Vec::new();
+        for value in &self.push_references {
+            match references.last_mut().filter(|_| is_yaml(value.as_ref())) {
+                Some(reference) => reference.files.push(value.into()),
+                None => references.push(Reference { word: value.clone(), files: Vec::new() }),
+            }
+        }
+        references
     }
 }
 
