@@ -11,13 +11,14 @@ mod runs;
 mod state;
 mod summary;
 mod units;
+mod watch;
 
 use std::ffi::OsString;
 use std::path::Path;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use self::console::LogLevel;
+use self::console::{LogFormat, LogLevel};
 
 /// Publishes data to brokers, databases and stores under a policy chain, and records what became of each item.
 #[derive(Parser)]
@@ -35,6 +36,9 @@ struct Arguments {
         default_value = "information"
     )]
     logger_level: LogLevel,
+    /// With `json`, each line of standard error is one JSON object
+    #[arg(long, global = true, value_name = "FORMAT", default_value = "text")]
+    log_format: LogFormat,
 }
 
 const EXIT_CODES: &str =
@@ -73,21 +77,25 @@ pub enum Exit {
 pub struct Failure {
     exit: Exit,
     message: String,
+    /// What was shown before the message, for a file that has to stand alone.
+    detail: String,
 }
 
 impl Failure {
     pub fn bad_input(message: impl ToString) -> Self {
-        Self { exit: Exit::BadInput, message: message.to_string() }
+        Self { exit: Exit::BadInput, message: message.to_string(), detail: String::new() }
     }
 
     pub fn failed(message: impl ToString) -> Self {
-        Self { exit: Exit::Failed, message: message.to_string() }
+        Self { exit: Exit::Failed, message: message.to_string(), detail: String::new() }
     }
 }
 
 pub fn main() -> Exit {
-    let arguments = Arguments::parse_from(with_default_command(std::env::args_os().collect()));
-    console::start_logging(arguments.logger_level);
+    let words = with_default_command(std::env::args_os().collect());
+    let arguments =
+        Arguments::try_parse_from(&words).unwrap_or_else(|error| console::refuse_usage(error, &words));
+    console::start_logging(arguments.logger_level, arguments.log_format);
     let result = match arguments.command {
         Command::Run(arguments) => run::run(&arguments, false),
         Command::Act(arguments) => run::run(&arguments, true),
@@ -98,7 +106,7 @@ pub fn main() -> Exit {
         Command::State(arguments) => state::state(&arguments),
         Command::Plugin(arguments) => plugin::plugin(&arguments),
     };
-    result.unwrap_or_else(|Failure { exit, message }| {
+    result.unwrap_or_else(|Failure { exit, message, .. }| {
         console::say(format_args!("error: {message}"));
         exit
     })

@@ -1,4 +1,4 @@
-//! Shows how a run is going: live on a terminal, and as plain lines elsewhere.
+//! Shows how a run is going: live on a terminal, and as lines of text or JSON elsewhere.
 
 use std::collections::HashMap;
 use std::convert::Infallible;
@@ -6,8 +6,10 @@ use std::io::{self, IsTerminal};
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
-use spillway::core::Outcome;
+use serde::Serialize;
+use spillway::core::{Counts, Outcome, text};
 use spillway::{Control, Live, Session};
+use tracing::Level;
 
 use super::console;
 
@@ -19,8 +21,26 @@ const MAX_LIVE_LINES: usize = 16;
 pub struct Progress {
     is_live: bool,
     started: Instant,
-    /// When each publisher was last seen, and its successes then.
-    earlier: HashMap<String, (Instant, u64)>,
+    /// When each publisher was first seen or last shown, and its successes then.
+    earlier: HashMap<(String, String), (Instant, u64)>,
+}
+
+/// One publisher at one time.
+#[derive(Serialize)]
+struct Facts<'a> {
+    session: &'a str,
+    publisher: &'a str,
+    elapsed_seconds: f64,
+    #[serde(flatten)]
+    outcomes: Counts,
+    admitted: u64,
+    in_flight: u64,
+    missed: u64,
+    retries: u64,
+    bytes: u64,
+    items_per_second: Option<f64>,
+    asked_per_second: Option<f64>,
+    in_outage: bool,
 }
 
 impl Progress {
@@ -29,20 +49,27 @@ impl Progress {
             .iter()
             .flat_map(|session| session.publishers().iter().flat_map(|one| session.targets_of(one)));
         let prints = targets.any(|target| target.sender().profile().destination == "standard output");
-        let is_live = io::stderr().is_terminal() && !(prints && io::stdout().is_terminal());
+        let is_live =
+            !console::is_json() && io::stderr().is_terminal() && !(prints && io::stdout().is_terminal());
         Self { is_live, started: Instant::now(), earlier: HashMap::new() }
     }
 
     /// Goes on until it is dropped, which clears the display.
     pub async fn show(mut self, control: &Control) -> Infallible {
         let mut bars: Vec<ProgressBar> = Vec::new();
+        let mut printed = self.started;
         loop {
-            tokio::time::sleep(if self.is_live { LIVE_INTERVAL } else { PLAIN_INTERVAL }).await;
-            let mut lines: Vec<_> = control.progress().iter().map(|live| self.line(live)).collect();
+            tokio::time::sleep(LIVE_INTERVAL).await;
+            let running = control.progress();
             if !self.is_live {
-                lines.into_iter().for_each(console::say);
+                let is_due = printed.elapsed() >= PLAIN_INTERVAL;
+                for facts in running.iter().map(|live| self.facts(live, is_due)).filter(|_| is_due) {
+                    console::event(Level::INFO, "progress", &facts.line(), facts);
+                }
+                printed = if is_due { Instant::now() } else { printed };
                 continue;
             }
+            let mut lines: Vec<_> = running.iter().map(|live| self.facts(live, true).line()).collect();
             if lines.len() > MAX_LIVE_LINES {
                 let hidden = lines.split_off(MAX_LIVE_LINES - 1).len();
                 lines.push(format!("and {hidden} more publishers"));
@@ -55,20 +82,42 @@ impl Progress {
         }
     }
 
-    fn line(&mut self, live: &Live) -> String {
-        let (name, now, successes) =
-            (format!("{}/{}", live.session, live.publisher), Instant::now(), live.outcomes.successes());
-        let (then, before) = self.earlier.insert(name.clone(), (now, successes)).unwrap_or((self.started, 0));
-        let rate = (successes - before) as f64 / (now - then).as_secs_f64();
-        let outcomes = Outcome::ALL.map(|outcome| (live.outcomes.of(outcome), outcome.name()));
-        let counts = outcomes.into_iter().chain([(live.in_flight, "in flight"), (live.missed, "missed")]);
+    /// The first sight of a publisher gives no rate: it may have started late, or with a resumed run's totals.
+    fn facts<'a>(&mut self, live: &'a Live, is_shown: bool) -> Facts<'a> {
+        let (now, successes) = (Instant::now(), live.outcomes.successes());
+        let name = (live.session.clone(), live.publisher.clone());
+        let earlier = self.earlier.entry(name).or_insert((now, successes));
+        let (then, before) = if is_shown { std::mem::replace(earlier, (now, successes)) } else { *earlier };
+        let rate = successes.saturating_sub(before) as f64 / (now - then).as_secs_f64();
+        Facts {
+            session: &live.session,
+            publisher: &live.publisher,
+            elapsed_seconds: self.started.elapsed().as_millis() as f64 / 1e3,
+            outcomes: live.outcomes,
+            admitted: live.admitted,
+            in_flight: live.in_flight,
+            missed: live.missed,
+            retries: live.retries,
+            bytes: live.bytes,
+            items_per_second: (now > then).then_some(rate),
+            asked_per_second: live.asked_per_second,
+            in_outage: live.in_outage,
+        }
+    }
+}
+
+impl Facts<'_> {
+    fn line(&self) -> String {
+        let outcomes = Outcome::ALL.map(|outcome| (self.outcomes.of(outcome), outcome.name()));
+        let counts = outcomes.into_iter().chain([(self.in_flight, "in flight"), (self.missed, "missed")]);
         let mut facts: Vec<_> = counts
             .filter(|(count, _)| *count > 0)
             .map(|(count, what)| format!("{} {what}", HumanCount(count)))
             .collect();
-        facts.push(format!("{}/s", HumanCount(rate.round() as u64)));
-        facts.extend(live.in_outage.then(|| "waiting for the target".to_owned()));
-        format!("[{} s] {name}: {}", self.started.elapsed().as_secs(), facts.join(", "))
+        facts.extend(self.items_per_second.map(|rate| format!("{}/s", HumanCount(rate.round() as u64))));
+        facts.extend(self.in_outage.then(|| "waiting for the target".to_owned()));
+        let name = text::printable(&format!("{}/{}", self.session, self.publisher), 80);
+        format!("[{} s] {name}: {}", self.elapsed_seconds as u64, facts.join(", "))
     }
 }
 

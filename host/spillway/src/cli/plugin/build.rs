@@ -216,7 +216,8 @@ impl Project {
         arguments: impl FnOnce(&mut Command) -> &mut Command,
     ) -> Result<(), Failure> {
         let mut command = Command::new(program);
-        match arguments(&mut command).current_dir(&self.folder).stdout(io::stderr()).status() {
+        arguments(&mut command).current_dir(&self.folder);
+        match console::relay(command) {
             Ok(status) if status.success() => Ok(()),
             Ok(status) => Err(Failure::failed(format_args!("`{program}` failed ({status})"))),
             Err(error) if error.kind() == ErrorKind::NotFound => {

@@ -1,0 +1,5 @@
+//! A recorded run as one HTML page.
+
+mod plan;
+
+pub use plan::Plan;
