@@ -2,7 +2,7 @@
 //!
 //! A run is a folder with a manifest, a journal and segments of rows. `docs/store.md` describes the format.
 
-mod export;
+pub mod export;
 mod files;
 mod journal;
 mod manifest;
