@@ -1,5 +1,6 @@
 //! What the engine tells the session store. Times are nanoseconds since the Unix epoch.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -84,6 +85,11 @@ pub struct Settled {
 pub trait Recorder: Send + Sync {
     /// Starts the record of one route, or after a resume goes on with it.
     fn ledger(&self, route: &Route) -> Result<Arc<dyn Ledger>>;
+
+    /// The folder of the record, if it has one.
+    fn folder(&self) -> Option<&Path> {
+        None
+    }
 
     /// What a publisher did before the run was resumed, if it had started.
     fn past(&self, _session: &str, _publisher: &str) -> Option<Past> {

@@ -24,22 +24,24 @@ pub trait Sender: Send + Sync {
         None
     }
 
-    /// Says how a publisher starts, before its first connection.
+    /// Says how the run starts. It comes once, before the first connection.
     fn begin(&self, _start: Start) {}
 
     /// Opens one connection, ready to send. The engine bounds how long this may take.
     async fn connect(&self) -> Result<Box<dyn Connection>, ConnectError>;
 }
 
-/// How a publisher starts.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+/// How a run starts.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Start {
     /// Other shards write to the same target, perhaps at the same time.
     pub shard: Shard,
-    /// The run is a resumed one. What it wrote before must stay, and its last write may have been cut short.
+    /// The sender was used before a resume. What it wrote then must stay, and its last write may have been cut short.
     pub is_resumed: bool,
     /// No more deliveries than this were handed to the sender before the resume, resends included.
     pub earlier_sends: u64,
+    /// A file in the record that the sender may create, for what it needs on a resume.
+    pub notes: Option<PathBuf>,
 }
 
 /// One open connection. Dropping it must release it at once.

@@ -54,7 +54,8 @@ impl FromStr for Shard {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let numbers = text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
+        let numbers =
+            text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
         let (index, count) = numbers.ok_or_else(|| Error::new("write it as INDEX/COUNT, such as 0/4"))?;
         Self::new(index, count)
     }

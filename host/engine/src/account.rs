@@ -4,10 +4,13 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use spillway_core::record::{DeadLetters, Ledger, Route, Settled};
+use spillway_core::resume::{Mark, RoutePast};
 use spillway_core::stage::RunContext;
-use spillway_core::{Counts, Error, Items, Outcome, text};
+use spillway_core::{Counts, Error, Items, Outcome, Result, text};
 use tokio::sync::Notify;
 
+use crate::backlog::Backlog;
+use crate::courier::Parcel;
 use crate::feed::Skipped;
 use crate::tally::Tally;
 
@@ -24,6 +27,7 @@ pub(crate) struct Account {
     /// A policy judges failures.
     pub tolerant: bool,
     pub lane: Mutex<Lane>,
+    pub backlog: Mutex<Backlog>,
     /// Wakes the router: an item settled, or the courier has room.
     pub changed: Notify,
 }
@@ -31,7 +35,7 @@ pub(crate) struct Account {
 /// The account's own totals.
 #[derive(Default)]
 pub(crate) struct Lane {
-    pub admitted: u64,
+    pub next_seq: u64,
     pub in_flight: usize,
     pub in_flight_weight: usize,
     /// How many may be in flight now, and how many when all goes well.
@@ -40,27 +44,81 @@ pub(crate) struct Lane {
     pub outcomes: Counts,
 }
 
+/// Deliveries with their outcome.
+pub(crate) struct Ending {
+    pub settled: Settled,
+    pub standing: Standing,
+}
+
+/// What a failure means for the publisher.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Standing {
+    New,
+    /// A resume sent it again. It fails the run but does not stop it, or no resume could get past it.
+    Resent,
+    /// A resume sent it again, and the target had its key. It does neither.
+    Excused,
+}
+
 impl Account {
     pub fn stops_at_first_failure(&self) -> bool {
         self.dead_letters.is_none() && !self.tolerant
     }
 
-    /// Journals and counts items that are about to be sent. Returns the first one's number.
-    pub fn admit(&self, items: &Items) -> Option<u64> {
-        let first_seq = self.lane.lock().admitted;
-        self.ledger.admit(first_seq, &items.ids, &Default::default()).map_err(|error| self.break_record(error)).ok()?;
-        self.tally.totals().bytes += items.batch.bodies().data().len() as u64;
-        Some(self.hold(items))
+    /// After a resume: takes up the route's record, with the outcomes of what is owed taken back.
+    pub fn reopen(&self) -> Result<RoutePast> {
+        let past = self.ledger.reopen()?;
+        let unknown = past.owed.iter().filter(|owed| owed.may_be_stored).count() as u64;
+        let take_back = |counts: &mut Counts| {
+            counts.unknown = counts.unknown.saturating_sub(unknown);
+            counts.failed = counts.failed.saturating_sub(past.owed.len() as u64 - unknown);
+        };
+        let (mut lane, mut totals) = (self.lane.lock(), self.tally.totals());
+        (lane.next_seq, lane.outcomes) = (past.next_seq, past.outcomes);
+        take_back(&mut lane.outcomes);
+        take_back(&mut totals.outcomes);
+        totals.owed += past.owed.len() as u64;
+        *self.backlog.lock() = Backlog::new(&past);
+        Ok(past)
     }
 
-    /// Counts items as in flight until [`Self::release`]. Returns the first one's number.
-    pub fn hold(&self, items: &Items) -> u64 {
+    /// Counts what a resume did not get to send again. The record holds it as unsettled.
+    pub fn write_off_backlog(&self) {
+        let owed = self.backlog.lock().owed();
+        self.count(Outcome::Unknown, owed as u64);
+    }
+
+    /// Passes on what is owed of `parcel`, and returns the part that was never admitted.
+    pub fn resend(&self, parcel: Parcel, send: impl Fn(Parcel)) -> Option<Parcel> {
+        let (again, rest) = self.backlog.lock().divide(parcel);
+        for parcel in again {
+            let mut totals = self.tally.totals();
+            totals.owed -= parcel.len() as u64;
+            totals.bytes += parcel.items.batch.bodies().data().len() as u64;
+            drop(totals);
+            self.hold(&parcel.items);
+            send(parcel);
+        }
+        rest
+    }
+
+    /// Journals and counts items that are about to be sent. Returns the first one's number.
+    pub fn admit(&self, items: &Items, mark: Mark) -> Option<u64> {
+        let (first_seq, bytes) = (self.lane.lock().next_seq, items.batch.bodies().data().len() as u64);
+        let mark = Mark { bytes: mark.bytes + bytes, ..mark };
+        self.ledger.admit(first_seq, &items.ids, &mark).map_err(|error| self.break_record(error)).ok()?;
+        self.tally.totals().bytes += bytes;
+        self.lane.lock().next_seq += items.len() as u64;
+        self.hold(items);
+        Some(first_seq)
+    }
+
+    /// Counts items as in flight until [`Self::release`].
+    pub fn hold(&self, items: &Items) {
         self.tally.totals().in_flight += items.len() as u64;
         let mut lane = self.lane.lock();
-        lane.admitted += items.len() as u64;
         lane.in_flight += items.len();
         lane.in_flight_weight += items.weight();
-        lane.admitted - items.len() as u64
     }
 
     pub fn release(&self, count: usize, weight: usize) {
@@ -79,18 +137,22 @@ impl Account {
         }
     }
 
-    pub async fn settle(&self, settled: Settled) {
+    pub async fn settle(&self, Ending { mut settled, standing }: Ending) {
         let (count, weight) = (settled.items.len(), settled.items.weight());
-        if settled.outcome.is_failure() {
-            self.note_failure(&settled);
-        }
         let (outcome, at, due) = (settled.outcome, settled.settled_ns, settled.due_ns.clone());
         let was_admitted = settled.first_seq.is_some();
+        if outcome.is_failure() && standing != Standing::Excused {
+            // No dead letter and no budget answers for it.
+            settled.resumable |= was_admitted && self.stops_at_first_failure();
+            self.note_failure(&settled, standing);
+        }
         if let Err(error) = self.ledger.settle(settled).await {
             self.break_record(error);
         }
-        self.count(outcome, count as u64);
+        self.lane.lock().outcomes.add(outcome, count as u64);
         let mut totals = self.tally.totals();
+        totals.outcomes.add(outcome, count as u64);
+        totals.excused += if standing == Standing::Excused { count as u64 } else { 0 };
         totals.last_settled_ns = totals.last_settled_ns.max(at);
         if let Some(due) = due.filter(|_| outcome.is_success()) {
             totals.latencies.record(&due, at);
@@ -100,14 +162,16 @@ impl Account {
     }
 
     /// Settles what filters dropped and rejected.
-    pub async fn skip(&self, skipped: &Skipped, now: u64) {
-        if !skipped.dropped.is_empty() {
-            self.ledger.filtered(skipped.dropped.len() as u64, skipped.dropped[skipped.dropped.len() - 1]);
+    pub async fn skip(&self, mut skipped: Skipped, now: u64) {
+        self.backlog.lock().forget_known(&mut skipped);
+        if let Some(&last) = skipped.dropped.last() {
+            self.ledger.filtered(skipped.dropped.len() as u64, last);
             self.count(Outcome::Filtered, skipped.dropped.len() as u64);
         }
-        for rejected in &skipped.rejected {
-            let settled = unsent(rejected.item.clone(), Outcome::Failed, &rejected.reason, now);
-            self.settle(Settled { has_content: rejected.has_content, ..settled }).await;
+        for rejected in skipped.rejected {
+            let mut ending = unsent(rejected.item, Outcome::Failed, &rejected.reason, now);
+            ending.settled.has_content = rejected.has_content;
+            self.settle(ending).await;
         }
     }
 
@@ -121,7 +185,7 @@ impl Account {
         self.tally.changed.notify_one();
     }
 
-    fn note_failure(&self, settled: &Settled) {
+    fn note_failure(&self, settled: &Settled, standing: Standing) {
         if let Some(dead_letters) = &self.dead_letters {
             match dead_letters.keep(&self.run.id, &self.route, settled) {
                 Ok(()) => self.tally.totals().dead_letters += settled.items.len() as u64,
@@ -129,7 +193,7 @@ impl Account {
             }
         }
         let first = self.tally.totals().first_failure.get_or_insert_with(|| self.describe(settled)).clone();
-        if self.stops_at_first_failure() {
+        if self.stops_at_first_failure() && standing == Standing::New {
             let reason = if settled.outcome == Outcome::Failed { "an item failed" } else { "no answer" };
             self.tally.fail(reason, first);
         }
@@ -154,8 +218,8 @@ impl Account {
 }
 
 /// The outcome of items that were never admitted to a target.
-pub(crate) fn unsent(items: Items, outcome: Outcome, reason: &str, now: u64) -> Settled {
-    Settled {
+pub(crate) fn unsent(items: Items, outcome: Outcome, reason: &str, now: u64) -> Ending {
+    let settled = Settled {
         items,
         has_content: true,
         first_seq: None,
@@ -168,5 +232,6 @@ pub(crate) fn unsent(items: Items, outcome: Outcome, reason: &str, now: u64) -> 
         destinations: None,
         receipts: None,
         error: Some(reason.into()),
-    }
+    };
+    Ending { settled, standing: Standing::New }
 }

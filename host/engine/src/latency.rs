@@ -1,6 +1,5 @@
 use hdrhistogram::Histogram;
 use spillway_core::policy::Quantiles;
-use spillway_core::summary::Latency;
 
 use crate::clock::MILLISECOND;
 
@@ -19,6 +18,8 @@ pub(crate) struct Latencies {
     window_started: u64,
     recent: Quantiles,
     refreshed: u64,
+    /// Since the timeline was last cut.
+    stretch: Histogram<u64>,
     whole: Histogram<u64>,
 }
 
@@ -31,6 +32,7 @@ impl Default for Latencies {
             window_started: 0,
             recent: Quantiles::default(),
             refreshed: 0,
+            stretch: histogram(),
             whole: histogram(),
         }
     }
@@ -75,6 +77,21 @@ impl Latencies {
         samples
     }
 
+    /// Takes in those from before a resume.
+    pub fn inherit(&mut self, earlier: &[(u64, u64)]) {
+        for &(bound, count) in earlier {
+            // Only a damaged record holds a bound that does not fit.
+            let _ = self.whole.record_n(bound, count);
+        }
+    }
+
+    pub fn take_stretch(&mut self) -> Vec<(u64, u64)> {
+        self.absorb();
+        let samples = buckets(&self.stretch);
+        self.stretch.reset();
+        samples
+    }
+
     pub fn whole(&mut self) -> (Quantiles, Vec<(u64, u64)>) {
         self.absorb();
         (quantiles(&self.whole), buckets(&self.whole))
@@ -82,20 +99,10 @@ impl Latencies {
 
     fn absorb(&mut self) {
         self.windows[0] += &self.unread;
+        self.stretch += &self.unread;
         self.whole += &self.unread;
         self.unread.reset();
     }
-}
-
-pub(crate) fn in_milliseconds(quantiles: Quantiles) -> Option<Latency> {
-    let ms = |ns: u64| ns as f64 / MILLISECOND as f64;
-    (quantiles.samples > 0).then(|| Latency {
-        p50: ms(quantiles.p50_ns),
-        p90: ms(quantiles.p90_ns),
-        p99: ms(quantiles.p99_ns),
-        p999: ms(quantiles.p999_ns),
-        max: ms(quantiles.max_ns),
-    })
 }
 
 fn histogram() -> Histogram<u64> {

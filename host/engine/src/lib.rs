@@ -6,6 +6,7 @@
 
 mod account;
 mod admission;
+mod backlog;
 mod budget;
 mod chain;
 mod clock;
@@ -14,17 +15,21 @@ mod courier;
 mod feed;
 mod latency;
 mod network;
+mod obstacles;
 mod parts;
 mod plan;
 mod preview;
 mod publisher;
+mod resume;
 mod run;
 mod stage;
 mod tally;
+mod timeline;
 mod validate;
 mod workers;
 
 pub use control::{Control, Live};
+pub use obstacles::{obstacles_to_resuming, obstacles_to_sharding};
 pub use plan::{
     Backoff, Branch, Chunk, Distribution, Handling, Publisher, Retry, Session, StageSleeps, Stream, Target,
     WhenFull,

@@ -1,26 +1,30 @@
 //! One publisher, from making its parts to its summary.
 
+use std::convert::Infallible;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::future::{join_all, try_join_all};
 use parking_lot::Mutex;
 use spillway_core::record::Route;
-use spillway_core::stage::{DataSource, Source};
-use spillway_core::summary::{PublisherSummary, TargetSummary};
+use spillway_core::resume::Past;
+use spillway_core::stage::{DataSource, Repeats, Source};
+use spillway_core::summary::{PublisherSummary, Status, TargetSummary};
 use spillway_core::{Error, Result};
 use tokio::sync::mpsc;
 
 use crate::account::Account;
-use crate::admission::{Admission, End, Timing};
+use crate::admission::{Admission, End, Next, Timing};
 use crate::chain::Chain;
+use crate::clock::MILLISECOND;
 use crate::courier::{self, Courier, Lines, Rules};
-use crate::feed::Feed;
+use crate::feed::{Feed, Line};
 use crate::network::{Queue, Router};
 use crate::parts::Parts;
 use crate::plan::{Handling, Outlet};
 use crate::run::Context;
 use crate::tally::Tally;
-use crate::{Publisher, Session, Target, joined};
+use crate::{Publisher, Session, Target, joined, resume};
 
 /// Why nothing was sent: the reason for the summary, and the error.
 type NoStart = (&'static str, Error);
@@ -42,55 +46,68 @@ struct Publishing<'a> {
     context: &'a Context,
     session: &'a Arc<Session>,
     publisher: &'a Publisher,
+    past: Option<Past>,
     tally: Arc<Tally>,
 }
 
+/// It gets ready at once, and admits nothing before `start_ns`.
 pub(crate) async fn publish(
     context: &Context,
     session: &Arc<Session>,
     publisher: &Publisher,
+    start_ns: u64,
 ) -> PublisherSummary {
+    let past = context.recorder.past(&session.name, &publisher.name);
+    if let Some(done) = past.as_ref().filter(|past| past.summary.status == Status::Succeeded && !past.owes) {
+        return done.summary.clone();
+    }
     let tally = Arc::new(Tally::new(&session.name, &publisher.name));
+    past.iter().for_each(|past| tally.totals().inherit(past));
     context.control.watch(&tally);
-    let publishing = Publishing { context, session, publisher, tally: tally.clone() };
-    let end = publishing.run().await.unwrap_or_else(|(reason, error)| {
+    let publishing = Publishing { context, session, publisher, past, tally: tally.clone() };
+    let end = publishing.run(start_ns).await.unwrap_or_else(|(reason, error)| {
         tally.fail(reason, error);
         End::Stopped { mid_pass: false }
     });
-    match end {
-        End::Interrupted => tally.stop("interrupted"),
-        End::Stopped { mid_pass: true } if !tally.has_failed() => {
-            context.control.sleep(publisher.sleep).await
-        }
-        End::Exhausted | End::Stopped { .. } => {}
+    end.reason().iter().for_each(|reason| tally.stop(reason));
+    let summary = tally.summary(end == End::Interrupted);
+    context.recorder.conclude(&summary);
+    if end == (End::Stopped { mid_pass: true }) && !tally.has_failed() {
+        context.control.sleep(publisher.sleep).await;
     }
     context.control.unwatch(&tally);
-    tally.summary(end == End::Interrupted)
+    summary
 }
 
 impl Publishing<'_> {
-    async fn run(&self) -> Result<End, NoStart> {
+    async fn run(&self, start_ns: u64) -> Result<End, NoStart> {
         let (Context { control, clock, .. }, publisher) = (self.context, self.publisher);
-        let Parts { chain, line, network, targets } = self.make_parts().await?;
+        let (Parts { chain, mut line, network, targets }, fingerprints) = self.make_parts().await?;
         let tolerant = chain.any(|traits| traits.tolerates_failures);
         if chain.any(|traits| traits.needs_latencies) {
             self.tally.totals().latencies.keep_samples();
         }
+        let account = |name: &str, destination, handling: &Handling| {
+            let route =
+                Route { destination, fingerprints: fingerprints.clone(), ..self.route(name, handling) };
+            self.account(route, handling, tolerant)
+        };
         let stream_account = match &publisher.outlet {
             Outlet::Sender(_) => None,
-            Outlet::Stream(name) => {
-                Some(self.account(name, format!("stream {name}"), &publisher.handling, tolerant)?)
-            }
+            Outlet::Stream(name) => Some(account(name, format!("stream {name}"), &publisher.handling)?),
         };
-        let open = |target: &Target| {
-            self.account(&target.name, target.sender.profile().destination, &target.handling, tolerant)
-        };
+        let open =
+            |target: &Target| account(&target.name, target.sender.profile().destination, &target.handling);
         let accounts = targets.iter().map(|(target, _)| open(target)).collect::<Result<Vec<_>, _>>()?;
         let lines = tokio::select! {
             biased;
             () = control.interrupted() => return Ok(End::Interrupted),
             lines = try_join_all(targets.iter().map(|(target, _)| self.connect(target))) => lines?,
         };
+        if self.past.is_some() {
+            self.reopen(stream_account.as_ref(), &accounts, &mut line).map_err(no_record)?;
+        }
+        control.sleep(Duration::from_nanos(start_ns.saturating_sub(clock.now()))).await;
 
         let (mut queues, mut couriers) = (Vec::new(), Vec::new());
         for (((target, packing), lines), account) in targets.into_iter().zip(lines).zip(&accounts) {
@@ -99,12 +116,12 @@ impl Publishing<'_> {
             couriers.push(Courier::new(account, control, *clock, &target, packing, lines).run(parcels));
         }
         let share = &self.context.budget.share();
-        let (Queue { account, courier }, routing) = match network.zip(stream_account.as_ref()) {
-            None => (queues.pop().expect("a sender is one target"), None),
+        let (account, next, routing) = match network.zip(stream_account.as_ref()) {
+            None => (&accounts[0], Next::Courier(queues.remove(0)), None),
             Some((network, account)) => {
-                let (courier, admitted) = mpsc::unbounded_channel();
+                let (post, admitted) = mpsc::unbounded_channel();
                 let router = Router { network: Arc::new(network), account, queues, share, clock: *clock };
-                (Queue { account, courier }, Some(router.run(admitted)))
+                (account, Next::Router(post), Some(router.run(admitted)))
             }
         };
         let (chain, feed, timing) =
@@ -114,13 +131,21 @@ impl Publishing<'_> {
             account,
             chain: chain.clone(),
             feed,
-            courier,
+            next,
             share,
             clock: *clock,
             control,
             timing,
         };
-        let (_, _, end) = tokio::join!(join_all(couriers), join_all(routing), admission.run());
+        let work =
+            async { tokio::join!(join_all(couriers), join_all(routing), admission.run(self.past.as_ref())) };
+        let (_, _, end) = tokio::select! {
+            biased;
+            ends = work => ends,
+            never = self.plot() => match never {},
+        };
+        self.cut_timeline();
+        accounts.iter().for_each(Account::write_off_backlog);
 
         if stream_account.is_some() {
             self.tally.totals().targets = accounts.into_iter().map(summarize).collect();
@@ -132,11 +157,48 @@ impl Publishing<'_> {
         Ok(end)
     }
 
-    async fn make_parts(&self) -> Result<Parts, NoStart> {
+    /// Takes up the record where it stood, and moves the line there.
+    fn reopen(&self, stream: Option<&Account>, targets: &[Account], line: &mut Line) -> Result<()> {
+        let own = stream.map(Account::reopen).transpose()?;
+        let routes = targets.iter().map(Account::reopen).collect::<Result<Vec<_>>>()?;
+        let last_rejected = own.as_ref().or(routes.first()).and_then(|route| route.last_rejected);
+        line.resume(resume::first_item(self.session, self.publisher, &routes), last_rejected);
+        let mut totals = self.tally.totals();
+        totals.excused = totals.outcomes.unknown;
+        if totals.outcomes.failed > 0 {
+            totals.first_failure = Some("an item failed before the resume".to_owned());
+        }
+        Ok(())
+    }
+
+    async fn plot(&self) -> Infallible {
+        let clock = self.context.clock;
+        loop {
+            let next_cut = self.tally.totals().timeline.next_cut();
+            clock.sleep_until(next_cut.unwrap_or(clock.now() + 50 * MILLISECOND)).await;
+            // A change of rate may have ended the stretch meanwhile.
+            if self.tally.totals().timeline.next_cut().is_some_and(|cut| cut <= clock.now()) {
+                self.cut_timeline();
+            }
+        }
+    }
+
+    fn cut_timeline(&self) {
+        let mut totals = self.tally.totals();
+        self.tally.cut_timeline(&mut totals, self.context.clock.now());
+        let stretches = totals.timeline.take_closed();
+        drop(totals);
+        stretches.into_iter().for_each(|stretch| self.context.recorder.plot(stretch));
+    }
+
+    /// With the fingerprint of each source.
+    async fn make_parts(&self) -> Result<(Parts, Vec<Option<String>>), NoStart> {
         let (run, commons) = (self.context.run.clone(), self.context.commons.clone());
         let (session, publisher) = (self.session.clone(), self.publisher.clone());
-        let parts =
-            tokio::task::spawn_blocking(move || Parts::new(&run, &session, &publisher, &commons, true));
+        let parts = tokio::task::spawn_blocking(move || {
+            let parts = Parts::new(&run, &session, &publisher, &commons, true)?;
+            Ok((parts, publisher.sources.iter().map(fingerprint).collect()))
+        });
         joined(parts.await).map_err(|error| ("a stage did not start", error))
     }
 
@@ -145,38 +207,44 @@ impl Publishing<'_> {
         lines.map_err(|error| ("no connection", cannot_connect(target, error)))
     }
 
-    fn account(
-        &self,
-        target: &str,
-        destination: String,
-        handling: &Handling,
-        tolerant: bool,
-    ) -> Result<Account, NoStart> {
-        let route = Route {
+    fn route(&self, target: &str, handling: &Handling) -> Route {
+        Route {
             session: self.session.name.clone(),
             publisher: self.publisher.name.clone(),
             target: target.to_owned(),
-            destination,
+            destination: String::new(),
             sources: self.publisher.sources.iter().map(|source| source.name().to_owned()).collect(),
             fingerprints: Vec::new(),
             save_data: self.session.save_data,
             data_filter: handling.data_filter,
-        };
-        let (lane, changed) = Default::default();
+        }
+    }
+
+    fn account(&self, route: Route, handling: &Handling, tolerant: bool) -> Result<Account, NoStart> {
+        let (lane, backlog, changed) = Default::default();
         Ok(Account {
             run: self.context.run.clone(),
-            ledger: self
-                .context
-                .recorder
-                .ledger(&route)
-                .map_err(|error| ("the record cannot be written", error))?,
+            ledger: self.context.recorder.ledger(&route).map_err(no_record)?,
             route,
             tally: self.tally.clone(),
             dead_letters: handling.dead_letters.clone(),
             tolerant,
             lane,
+            backlog,
             changed,
         })
+    }
+}
+
+fn no_record(error: Error) -> NoStart {
+    ("the record cannot be written", error)
+}
+
+/// A source that cannot give one says why when it is read.
+fn fingerprint(source: &DataSource) -> Option<String> {
+    match source.source().repeats() {
+        Ok(Repeats::While(fingerprint)) => Some(fingerprint),
+        Ok(Repeats::IfPipedAgain | Repeats::Never(_)) | Err(_) => None,
     }
 }
 
@@ -191,20 +259,21 @@ fn close(publisher: &Publisher, tally: &Tally, chain: &mut Chain, end: End, now:
     last.latency = tally.totals().latencies.whole().0;
     let (failures, dead_letters) = (last.outcomes.failures(), tally.totals().dead_letters);
     let is_safe = failures == dead_letters && last.outcomes.discarded == 0 && !tally.has_failed();
-    match end {
-        End::Exhausted => tally.stop("no more items"),
-        End::Interrupted => tally.stop("interrupted"),
-        End::Stopped { .. } => {}
-    }
+    end.reason().iter().for_each(|reason| tally.stop(reason));
     let commits = end == End::Exhausted && is_safe;
     if commits && let Err(error) = sources().try_for_each(Source::commit) {
         tally.fail("a source did not commit", error);
     }
-    let (figures, failure) = chain.finish(&last);
-    tally.totals().figures = figures;
-    if let Some(error) = failure {
+    let owed = tally.totals().owed;
+    if owed > 0 && end != End::Interrupted {
+        tally.fail("the items did not repeat", format!("{owed} deliveries were not made again"));
+    }
+    let (figures, gates) = chain.finish(&last);
+    if let Some(error) = gates.iter().find_map(|gate| gate.failure.as_ref()) {
         tally.fail("a policy failed the run", error);
     }
+    tally.totals().figures = figures;
+    tally.totals().gates = gates;
     let first_failure = tally.totals().first_failure.clone();
     if let Some(first) = first_failure.filter(|_| !chain.any(|traits| traits.tolerates_failures)) {
         let others = if failures > 1 { format!(" (and {} more)", failures - 1) } else { String::new() };

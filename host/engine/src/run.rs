@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use spillway_core::record::Recorder;
 use spillway_core::stage::RunContext;
@@ -11,7 +11,7 @@ use tokio::sync::SetOnce;
 use tokio::task::JoinHandle;
 
 use crate::budget::Budget;
-use crate::clock::Clock;
+use crate::clock::{Clock, nanos};
 use crate::network::Commons;
 use crate::publisher::publish;
 use crate::{Control, Session, StageSleeps, joined};
@@ -20,6 +20,8 @@ use crate::{Control, Session, StageSleeps, joined};
 const BUDGET_BYTES: usize = 24 << 20;
 /// The gap between the launches of two stages of publishers, unless the session sets it.
 const LAUNCH_GAP: Duration = Duration::from_secs(2);
+/// How long before a set start the first publishers connect.
+const LEAD: Duration = Duration::from_secs(1);
 
 /// Runs one plan.
 pub struct Engine(Context);
@@ -32,6 +34,8 @@ pub(crate) struct Context {
     pub clock: Clock,
     pub budget: Budget,
     pub commons: Arc<Commons>,
+    /// Nothing is admitted before this.
+    start_ns: u64,
 }
 
 impl Engine {
@@ -44,7 +48,14 @@ impl Engine {
             clock: Clock::start(true),
             budget: Budget::new(BUDGET_BYTES),
             commons: Arc::default(),
+            start_ns: 0,
         })
+    }
+
+    /// Starts at `time`, unless that has passed.
+    pub fn start_at(mut self, time: SystemTime) -> Self {
+        self.0.start_ns = time.duration_since(SystemTime::UNIX_EPOCH).map_or(0, nanos);
+        self
     }
 
     /// Waits only on the runtime's timer, which is up to 2 ms late. A paused runtime needs this.
@@ -56,6 +67,8 @@ impl Engine {
     /// Runs sessions that have passed [`crate::validate`].
     pub async fn run(self, sessions: Vec<Session>) -> RunSummary {
         let context = Arc::new(self.0);
+        crate::resume::begin_senders(&context, &sessions);
+        context.control.sleep(context.until_start().saturating_sub(LEAD)).await;
         let sessions: Vec<_> = sessions.into_iter().map(Arc::new).collect();
         let stage_of = |position: usize| sessions[position].stage.unwrap_or(position as i64);
         let mut results: Vec<Option<Vec<PublisherSummary>>> = vec![None; sessions.len()];
@@ -88,13 +101,18 @@ impl Engine {
             _ => (Status::Succeeded, ""),
         };
         let skip = |session: &Session| {
-            (0..session.publishers.len()).map(|at| skipped(session, at, why_skipped)).collect()
+            (0..session.publishers.len()).map(|at| context.skipped(session, at, why_skipped)).collect()
         };
         let publishers = results
             .into_iter()
             .zip(&sessions)
             .flat_map(|(result, session)| result.unwrap_or_else(|| skip(session)));
-        RunSummary { publishers: publishers.collect(), ..RunSummary::new(&context.run.id, status, context.run.seed) }
+        let shard = Some(context.run.shard).filter(|shard| shard.count > 1);
+        RunSummary {
+            shard,
+            publishers: publishers.collect(),
+            ..RunSummary::new(&context.run.id, status, context.run.seed)
+        }
     }
 }
 
@@ -107,6 +125,8 @@ async fn run_session(context: Arc<Context>, session: Arc<Session>) -> Vec<Publis
         Arc::new(publishers.iter().map(|one| (one.name.clone(), SetOnce::new())).collect());
     let stages: BTreeSet<_> = publishers.iter().map(|publisher| publisher.stage).collect();
     let mut tasks = Vec::new();
+    // Every launch comes this much early, so the sleeps between them keep their length.
+    let lead = context.until_start();
     control.sleep(session.sleeps.before).await;
     for stage in &stages {
         let after = if Some(stage) == stages.last() { Duration::ZERO } else { LAUNCH_GAP };
@@ -114,10 +134,9 @@ async fn run_session(context: Arc<Context>, session: Arc<Session>) -> Vec<Publis
             session.stage_sleeps.get(stage).copied().unwrap_or(StageSleeps { before: Duration::ZERO, after });
         control.sleep(sleeps.before).await;
         for position in (0..publishers.len()).filter(|&position| publishers[position].stage == *stage) {
-            tasks.push((
-                position,
-                tokio::spawn(run_publisher(context.clone(), session.clone(), position, endings.clone())),
-            ));
+            let start_ns = context.clock.now() + nanos(lead);
+            let run = run_publisher(context.clone(), session.clone(), position, endings.clone(), start_ns);
+            tasks.push((position, tokio::spawn(run)));
         }
         control.sleep(sleeps.after).await;
     }
@@ -135,6 +154,7 @@ async fn run_publisher(
     session: Arc<Session>,
     position: usize,
     endings: Arc<Endings>,
+    start_ns: u64,
 ) -> PublisherSummary {
     let publisher = &session.publishers[position];
     let mut obstacle = None;
@@ -144,14 +164,23 @@ async fn run_publisher(
         }
     }
     let summary = match obstacle {
-        _ if context.control.is_interrupted() => skipped(&session, position, "interrupted"),
-        Some(reason) => skipped(&session, position, &reason),
-        None => publish(&context, &session, publisher).await,
+        _ if context.control.is_interrupted() => context.skipped(&session, position, "interrupted"),
+        Some(reason) => context.skipped(&session, position, &reason),
+        None => publish(&context, &session, publisher, start_ns).await,
     };
     let _ = endings[&publisher.name].set(summary.status == Status::Succeeded);
     summary
 }
 
-fn skipped(session: &Session, position: usize, reason: &str) -> PublisherSummary {
-    PublisherSummary::new(&session.name, &session.publishers[position].name, Status::Skipped, reason)
+impl Context {
+    fn until_start(&self) -> Duration {
+        Duration::from_nanos(self.start_ns.saturating_sub(self.clock.now()))
+    }
+
+    /// A publisher that does not start keeps what it did before a resume.
+    fn skipped(&self, session: &Session, position: usize, reason: &str) -> PublisherSummary {
+        let name = &session.publishers[position].name;
+        let never_started = || PublisherSummary::new(&session.name, name, Status::Skipped, reason);
+        self.recorder.past(&session.name, name).map_or_else(never_started, |past| past.summary)
+    }
 }

@@ -170,7 +170,9 @@ impl<'a> Courier<'a> {
         }
         if let Some((outcome, reason)) = self.abandoned.clone() {
             while let Some(parcel) = self.queue.pop() {
-                self.account.settle(parcel.settle(outcome, Some(reason.clone()), now)).await;
+                let mut ending = parcel.settle(outcome, Some(reason.clone()), now);
+                ending.settled.resumable = ending.settled.outcome.is_failure();
+                self.account.settle(ending).await;
             }
         }
         if self.queue.is_empty() {
@@ -183,7 +185,8 @@ impl<'a> Courier<'a> {
             let is_probe = self.outage.is_some();
             let max_items = if is_probe { 1 } else { self.profile.max_items.clamp(1, MAX_REQUEST_ITEMS) };
             let Some(load) = self.queue.take(line, max_items, now) else { continue };
-            let resent = load.parcels.iter().filter(|parcel| parcel.history.attempts > 0).map(Parcel::len);
+            let is_retry = |parcel: &&Parcel| parcel.history.retries_spent > 0;
+            let resent = load.parcels.iter().filter(is_retry).map(Parcel::len);
             self.account.tally.totals().retries += resent.sum::<usize>() as u64;
             self.lines.send(line, self.next_ticket, parcel::request(&load.parcels, self.route));
             self.items_on_wire += load.items;

@@ -2,8 +2,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use spillway_core::record::Settled;
+use spillway_core::resume::Owed;
 use spillway_core::sender::Request;
 use spillway_core::{Batch, Column, ItemId, Items, Outcome, Shared, fields};
+
+use crate::account::{Ending, Standing};
 
 /// Consecutive admitted items that have been through the same attempts.
 #[derive(Clone)]
@@ -27,6 +30,8 @@ pub(super) struct History {
     pub last_sent_ns: Option<u64>,
     /// An attempt got no answer, so whatever follows, it can no longer be called `failed`.
     pub may_be_stored: bool,
+    /// How it had ended, if this is a resume that sends it again.
+    pub resent_after: Option<Outcome>,
     /// It is suspected of holding a bad item, and shares a request with nothing else.
     pub travels_alone: bool,
     pub not_before_ns: u64,
@@ -65,6 +70,18 @@ impl Parcel {
         }
     }
 
+    /// The items in `range` as a resume sends them again. `first` is the first of them.
+    pub fn resent(&self, range: Range<usize>, first: Owed) -> Self {
+        let resent_after = Some(if first.may_be_stored { Outcome::Unknown } else { Outcome::Failed });
+        let history = History { may_be_stored: first.may_be_stored, resent_after, ..History::default() };
+        Self { seq: first.seq, history, ..self.slice(range) }
+    }
+
+    /// Whether the target may have got it before a resume.
+    pub(super) fn is_repeat(&self) -> bool {
+        self.history.resent_after == Some(Outcome::Unknown)
+    }
+
     /// Other items in place of these, each made from the one at its origin. `None` is one for one.
     pub fn replaced(&self, items: Items, origins: Option<&[u32]>) -> Self {
         let follow =
@@ -91,14 +108,16 @@ impl Parcel {
         (self.slice(0..count), Some(self.slice(count..self.len())))
     }
 
-    pub(super) fn settle(self, outcome: Outcome, error: Option<Arc<str>>, now: u64) -> Settled {
+    pub(super) fn settle(self, outcome: Outcome, error: Option<Arc<str>>, now: u64) -> Ending {
         let is_in_doubt = self.history.may_be_stored && !outcome.is_success();
-        Settled {
+        let standing = if self.history.resent_after.is_some() { Standing::Resent } else { Standing::New };
+        let outcome = if is_in_doubt { Outcome::Unknown } else { outcome };
+        let settled = Settled {
             items: self.items,
             has_content: true,
             first_seq: Some(self.seq),
-            outcome: if is_in_doubt { Outcome::Unknown } else { outcome },
-            resumable: false,
+            outcome,
+            resumable: outcome == Outcome::Unknown,
             attempts: self.history.attempts,
             due_ns: Some(self.due),
             sent_ns: self.history.last_sent_ns,
@@ -106,7 +125,8 @@ impl Parcel {
             destinations: None,
             receipts: None,
             error,
-        }
+        };
+        Ending { settled, standing }
     }
 }
 
@@ -123,5 +143,11 @@ pub(super) fn request(parcels: &[Parcel], route: u64) -> Request {
         Some(*end)
     });
     let batch = Batch::concat(parcels.iter().map(|parcel| &parcel.wire));
-    Request { batch, ids, chunk_ends: chunk_ends.collect(), route, is_repeat: false }
+    Request {
+        batch,
+        ids,
+        chunk_ends: chunk_ends.collect(),
+        route,
+        is_repeat: parcels.iter().all(Parcel::is_repeat),
+    }
 }

@@ -110,7 +110,9 @@ impl Queue {
     fn choose(&self, parcel: &Parcel, scan: &mut Scan, now: u64) -> Vec<Range<usize>> {
         let mut chosen: Vec<Range<usize>> = Vec::new();
         let is_waiting = parcel.history.not_before_ns > now;
-        let differs = |first: &Parcel| first.wire.kind() != parcel.wire.kind();
+        let differs = |first: &Parcel| {
+            (first.wire.kind(), first.is_repeat()) != (parcel.wire.kind(), parcel.is_repeat())
+        };
         scan.is_over = is_waiting && parcel.history.holds_all_back;
         if scan.is_over || (is_waiting && parcel.order_keys().is_none()) {
             return chosen;

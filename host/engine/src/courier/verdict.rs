@@ -4,12 +4,12 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use spillway_core::record::Settled;
 use spillway_core::sender::{Fate, Report};
 use spillway_core::{Column, Outcome};
 
 use super::Parcel;
 use super::rules::Rules;
+use crate::account::{Ending, Standing};
 
 /// Judges the items of one request.
 pub(super) struct Judge {
@@ -21,7 +21,7 @@ pub(super) struct Judge {
 
 #[derive(Default)]
 pub(super) struct Verdicts {
-    pub settled: Vec<Settled>,
+    pub settled: Vec<Ending>,
     pub again: Vec<Parcel>,
     /// The target showed that it is alive.
     pub was_heard: bool,
@@ -42,6 +42,7 @@ impl Judge {
                 piece.history.last_sent_ns = Some(self.sent_ns);
             }
             verdicts.was_heard |= !matches!(fate, Fate::NotSent(_) | Fate::NoAnswer(_));
+            let is_excused = matches!(fate, Fate::Duplicate(_)) && piece.is_repeat();
             let (outcome, error) = match fate {
                 Fate::Confirmed => (Some(Outcome::Confirmed), None),
                 Fate::Written => (Some(Outcome::Written), None),
@@ -82,12 +83,13 @@ impl Judge {
                     .filter(|column| column.len() >= range.end)
                     .map(|column| column.slice(range.clone()))
             };
-            let (receipts, destinations) = (part(&report.receipts), part(&report.destinations));
-            verdicts.settled.push(Settled {
-                receipts,
-                destinations,
-                ..piece.settle(outcome, error, self.answered_ns)
-            });
+            let mut ending = piece.settle(outcome, error, self.answered_ns);
+            ending.settled.receipts = part(&report.receipts);
+            ending.settled.destinations = part(&report.destinations);
+            if is_excused {
+                (ending.standing, ending.settled.resumable) = (Standing::Excused, false);
+            }
+            verdicts.settled.push(ending);
         }
         verdicts
     }

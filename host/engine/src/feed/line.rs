@@ -2,7 +2,7 @@
 
 use parking_lot::Mutex;
 use spillway_core::stage::{Filtered, Rejection, RunContext, Setup};
-use spillway_core::{Items, Result};
+use spillway_core::{ItemId, Items, Result};
 
 use super::cursor::Cursor;
 use super::joiner::Joiner;
@@ -23,6 +23,8 @@ pub(crate) struct Line {
     joins_passes: bool,
     max_body_bytes: Option<usize>,
     stops_at_first_failure: bool,
+    /// Rejections up to this one were recorded before a resume, and do not end the line again.
+    last_rejected: Option<ItemId>,
 }
 
 struct Front {
@@ -73,7 +75,18 @@ impl Line {
             joins_passes: publisher.chunk.is_none() && publisher.sleep.is_zero(),
             max_body_bytes: publisher.chunk.and_then(|chunk| chunk.max_bytes),
             stops_at_first_failure,
+            last_rejected: None,
         })
+    }
+
+    /// Starts at the source item `first`.
+    pub fn resume(&mut self, first: ItemId, last_rejected: Option<ItemId>) {
+        self.front.get_mut().cursor.start_at(first);
+        self.last_rejected = last_rejected;
+    }
+
+    pub fn pass(&self) -> u64 {
+        self.front.lock().cursor.pass()
     }
 
     pub fn has_parallel_stages(&self) -> bool {
@@ -148,7 +161,8 @@ impl Line {
             }
             let keeps_content =
                 self.keeps_unfiltered_content || (stage.is_metadata && self.keeps_filtered_content);
-            match stage.filter(&prepared.items, self.stops_at_first_failure) {
+            let is_new = Some(prepared.items.ids[0].origin()) > self.last_rejected.map(ItemId::origin);
+            match stage.filter(&prepared.items, self.stops_at_first_failure && is_new) {
                 Ok(filtered) => self.apply(prepared, filtered, keeps_content, parts),
                 Err(error) => *prepared = Prepared::new(Items::empty(), Some(Then::Broken(error))),
             }
@@ -172,6 +186,7 @@ impl Line {
     fn apply(&self, prepared: &mut Prepared, filtered: Filtered, keep_content: bool, parts: &mut Parts) {
         prepared.apply(filtered, keep_content, parts);
         if self.stops_at_first_failure {
+            prepared.skipped.forget_through(None, self.last_rejected);
             prepared.end_at_first_rejection();
         }
     }

@@ -17,7 +17,7 @@ use self::crew::{Crew, Done};
 use crate::Publisher;
 use crate::budget::Share;
 
-const MAX_BATCH_ITEMS: usize = 8192;
+pub(crate) const MAX_BATCH_ITEMS: usize = 8192;
 
 pub(crate) struct Feed {
     crew: Crew,
@@ -40,6 +40,7 @@ pub(crate) struct Feed {
 impl Feed {
     pub fn new(line: Line, publisher: &Publisher) -> Self {
         Self {
+            last_pass: if publisher.sleep.is_zero() { u64::MAX } else { line.pass() },
             crew: Crew::new(line),
             ready: Ready::new(publisher.chunk),
             expected: 0,
@@ -47,7 +48,6 @@ impl Feed {
             next_number: 0,
             ramp: 1,
             reads_per_item: 1.0,
-            last_pass: if publisher.sleep.is_zero() { u64::MAX } else { 0 },
             is_held: false,
             is_finished: false,
         }

@@ -5,12 +5,8 @@ use std::collections::HashMap;
 use spillway_core::stage::{Filtered, Rejection};
 use spillway_core::{Batch, BodyKind, Column, Error, ItemId, Items};
 
-/// The source item that an item is, or is a part of. Origins only ever rise along a publisher's items.
+/// See [`ItemId::origin`].
 type Origin = (u64, u32, u64);
-
-fn origin(id: &ItemId) -> Origin {
-    (id.pass, id.source, id.index)
-}
 
 pub(crate) struct Prepared {
     pub items: Items,
@@ -20,13 +16,14 @@ pub(crate) struct Prepared {
     pub then: Option<Then>,
 }
 
-/// Both lists are in the order of their origins.
-#[derive(Default)]
+/// Both lists are in the order of their IDs, which a resume relies on.
+#[derive(Default, Clone)]
 pub(crate) struct Skipped {
     pub dropped: Vec<ItemId>,
     pub rejected: Vec<Rejected>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Rejected {
     /// Exactly one.
     pub item: Items,
@@ -58,10 +55,21 @@ impl Skipped {
         self.rejected.append(&mut later.rejected);
     }
 
+    pub fn sort(&mut self) {
+        self.dropped.sort();
+        self.rejected.sort_by_key(Rejected::id);
+    }
+
+    /// Removes the dropped and the rejected items up to and with these.
+    pub fn forget_through(&mut self, dropped: Option<ItemId>, rejected: Option<ItemId>) {
+        self.dropped.drain(..self.dropped.partition_point(|id| Some(*id) <= dropped));
+        self.rejected.drain(..self.rejected.partition_point(|one| Some(one.id()) <= rejected));
+    }
+
     /// Removes and returns what lies at or before `last`.
     fn take_through(&mut self, last: Origin) -> Self {
-        let dropped = self.dropped.partition_point(|id| origin(id) <= last);
-        let rejected = self.rejected.partition_point(|rejected| origin(&rejected.item.ids[0]) <= last);
+        let dropped = self.dropped.partition_point(|id| id.origin() <= last);
+        let rejected = self.rejected.partition_point(|rejected| rejected.id().origin() <= last);
         Self {
             dropped: self.dropped.drain(..dropped).collect(),
             rejected: self.rejected.drain(..rejected).collect(),
@@ -84,7 +92,7 @@ impl Parts {
 
     /// Forgets the source items before `first`, which will not come again.
     pub fn advance_to(&mut self, first: &ItemId) {
-        self.next.retain(|known, _| *known >= origin(first));
+        self.next.retain(|known, _| *known >= first.origin());
     }
 }
 
@@ -116,7 +124,7 @@ impl Prepared {
     pub fn take(&mut self, count: usize) -> (Items, Skipped) {
         let taken = self.items.slice(0..count);
         self.items = self.items.slice(count..self.items.len());
-        let skipped = taken.ids.last().map(|last| self.skipped.take_through(origin(last)));
+        let skipped = taken.ids.last().map(|last| self.skipped.take_through(last.origin()));
         (taken, skipped.unwrap_or_default())
     }
 
@@ -134,7 +142,7 @@ impl Prepared {
         for &position in &origins {
             let mut id = inputs.ids[position as usize];
             if std::mem::replace(&mut accounted[position as usize], true) {
-                let next = parts.next.entry(origin(&id)).or_insert(parts.taken + 1);
+                let next = parts.next.entry(id.origin()).or_insert(parts.taken + 1);
                 (id.part, *next) = (*next, *next + 1);
             }
             ids.push(id);
@@ -145,24 +153,27 @@ impl Prepared {
         }
         let dropped = inputs.ids.iter().zip(accounted).filter(|(_, accounted)| !accounted).map(|(id, _)| *id);
         self.skipped.dropped.extend(dropped);
-        self.skipped.dropped.sort_by_key(origin);
-        self.skipped.rejected.sort_by_key(|rejected| origin(&rejected.item.ids[0]));
+        self.skipped.sort();
         self.items = Items { batch, ids: ids.into() };
     }
 
     /// Forgets everything after the first rejected item, which the publisher will not get past.
     pub(super) fn end_at_first_rejection(&mut self) {
-        let Some(first) = self.skipped.rejected.first().map(|rejected| origin(&rejected.item.ids[0])) else {
+        let Some(first) = self.skipped.rejected.first().map(|rejected| rejected.id().origin()) else {
             return;
         };
         self.skipped.rejected.truncate(1);
-        self.skipped.dropped.retain(|id| origin(id) < first);
-        self.items = self.items.slice(0..self.items.ids.partition_point(|id| origin(id) < first));
+        self.skipped.dropped.retain(|id| id.origin() < first);
+        self.items = self.items.slice(0..self.items.ids.partition_point(|id| id.origin() < first));
         self.then = Some(Then::Rejection);
     }
 }
 
 impl Rejected {
+    pub fn id(&self) -> ItemId {
+        self.item.ids[0]
+    }
+
     fn new(inputs: &Items, rejection: Rejection, keep_content: bool) -> Self {
         // Gathering copies the one item, so it does not keep its whole batch in memory.
         let position = [rejection.position];

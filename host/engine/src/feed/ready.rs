@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use spillway_core::{Error, Items};
+use spillway_core::{Error, ItemId, Items};
 
 use super::prepared::{Prepared, Skipped, Then};
 use crate::Chunk;
@@ -80,6 +80,15 @@ impl Ready {
 
     pub fn peek(&self, count: usize) -> Items {
         self.queue[0].items.slice(0..count)
+    }
+
+    pub fn ids(&self, count: usize) -> &[ItemId] {
+        &self.queue[0].items.ids[..count]
+    }
+
+    /// Whether anything in the queue was dropped or rejected.
+    pub fn has_skipped(&self) -> bool {
+        self.queue.iter().any(|prepared| !prepared.skipped.is_empty())
     }
 
     /// Removes `count` items that [`Self::available`] named, and whatever was skipped on the way to them.

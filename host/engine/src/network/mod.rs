@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use spillway_core::Result;
 use spillway_core::stage::{Factory, Filter, RunContext, Serializer};
 
-pub(crate) use self::router::{Queue, Router};
+pub(crate) use self::router::{Admitted, Queue, Router};
 pub(crate) use self::sort::Sorted;
 use crate::feed::Parts;
 use crate::stage::Stage;

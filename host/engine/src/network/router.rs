@@ -1,6 +1,6 @@
 //! Takes admitted items through the network, and fills each target's queue.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use futures_util::future::join_all;
@@ -12,6 +12,7 @@ use crate::account::{Account, unsent};
 use crate::budget::Share;
 use crate::clock::{Clock, nanos};
 use crate::courier::Parcel;
+use crate::feed::Skipped;
 use crate::{WhenFull, joined};
 
 /// Enough for the next batch to be waiting when one is done.
@@ -32,15 +33,24 @@ pub(crate) struct Queue<'a> {
     pub courier: UnboundedSender<Parcel>,
 }
 
+/// Items that the policies let go, and what the publisher's own filters skipped on the way to them.
+pub(crate) type Admitted = (Parcel, Skipped);
+
+impl Queue<'_> {
+    pub fn send(&self, parcel: Parcel) {
+        assert!(self.courier.send(parcel).is_ok(), "a courier outlives what feeds it");
+    }
+}
+
 impl Router<'_> {
     /// Routes until `admitted` is closed, which then closes the queues.
-    pub async fn run(self, mut admitted: UnboundedReceiver<Parcel>) {
+    pub async fn run(self, mut admitted: UnboundedReceiver<Admitted>) {
         self.account.set_limit(WINDOW, WINDOW);
-        while let Some(parcel) = admitted.recv().await {
+        while let Some((parcel, mut skipped)) = admitted.recv().await {
             let (count, weight) = (parcel.len(), parcel.items.weight());
             let mut work = VecDeque::from([(0, parcel)]);
             while let Some((node, parcel)) = work.pop_front() {
-                work.extend(self.route(node, parcel).await);
+                work.extend(self.route(node, parcel, std::mem::take(&mut skipped)).await);
             }
             self.account.release(count, weight);
             self.account.set_limit(WINDOW, WINDOW);
@@ -48,7 +58,7 @@ impl Router<'_> {
     }
 
     /// Returns what full queues diverted, each with the node that takes it.
-    async fn route(&self, node: usize, parcel: Parcel) -> Vec<(usize, Parcel)> {
+    async fn route(&self, node: usize, parcel: Parcel, earlier: Skipped) -> Vec<(usize, Parcel)> {
         let network = self.network.clone();
         let sorted = match network.only_deals() {
             true => network.sort(node, parcel),
@@ -57,15 +67,26 @@ impl Router<'_> {
         if let Some(error) = sorted.broken {
             self.account.tally.fail("a filter or serializer broke", error);
         }
-        for (exits, skipped) in &sorted.skipped {
-            let accounts = exits.iter().map(|&exit| self.queues[exit].account);
-            for account in accounts.chain(exits.is_empty().then_some(self.account)) {
-                account.skip(skipped, self.clock.now()).await;
-            }
-        }
+        self.skip(earlier, sorted.skipped).await;
         let exits = self.network.exits.iter().zip(&self.queues).zip(sorted.parcels);
         let filling = exits.map(|((exit, queue), parcels)| self.fill(exit, queue, parcels));
         join_all(filling).await.into_iter().flatten().collect()
+    }
+
+    /// Each account gets its part in one piece and in order, so that a resume can tell how far it got.
+    async fn skip(&self, mut own: Skipped, later: Vec<(Vec<usize>, Skipped)>) {
+        let mut by_exit: BTreeMap<usize, Skipped> = BTreeMap::new();
+        for (exits, skipped) in later {
+            exits.iter().for_each(|&exit| by_exit.entry(exit).or_default().append(skipped.clone()));
+            if exits.is_empty() {
+                own.append(skipped);
+            }
+        }
+        let at_exits = by_exit.into_iter().map(|(exit, skipped)| (self.queues[exit].account, skipped));
+        for (account, mut skipped) in Vec::from_iter(at_exits.chain([(self.account, own)])) {
+            skipped.sort();
+            account.skip(skipped, self.clock.now()).await;
+        }
     }
 
     async fn fill(&self, exit: &Exit, queue: &Queue<'_>, parcels: Vec<Parcel>) -> Vec<(usize, Parcel)> {
@@ -79,13 +100,17 @@ impl Router<'_> {
             let room = self.room(exit, queue);
             if room > 0 {
                 let count = parcel.chunk_end(room.min(parcel.len()) - 1).unwrap_or(room);
-                let (mut first, rest) = parcel.split(count);
+                let (first, rest) = parcel.split(count);
                 rest.into_iter().for_each(|rest| waiting.push_front(rest));
-                // The record is broken, and the publisher is stopping.
-                let Some(seq) = queue.account.admit(&first.items) else { return Vec::new() };
-                first.seq = seq;
-                assert!(queue.courier.send(first).is_ok(), "the couriers outlive the router");
                 moved_at = self.clock.now();
+                let Some(mut first) = queue.account.resend(first, |again| queue.send(again)) else {
+                    continue;
+                };
+                let mark = self.account.tally.totals().mark_after(0, &[], moved_at);
+                // The record is broken, and the publisher is stopping.
+                let Some(seq) = queue.account.admit(&first.items, mark) else { return Vec::new() };
+                first.seq = seq;
+                queue.send(first);
                 continue;
             }
             waiting.push_front(parcel);

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use spillway_core::stage::{Filtered, Rejection};
-use spillway_core::{Batch, Error, ItemId, random};
+use spillway_core::{Batch, Error, random};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Choice, Group, Network, Next};
@@ -165,8 +165,7 @@ impl Choice {
                 random::up_to(xxh3_64(key), count as u64 - 1) as usize
             }),
             Self::Random { seed, rising_weights } => deal(&|at| {
-                let ItemId { pass, source, index, part } = parcel.items.ids[at];
-                let bits = [pass, source.into(), index, part.into()].into_iter().fold(*seed, random::draw);
+                let bits = parcel.items.ids[at].draw(*seed);
                 let point = (bits >> 11) as f64 / (1_u64 << 53) as f64 * rising_weights[count - 1];
                 rising_weights.partition_point(|&bound| bound <= point).min(count - 1)
             }),

@@ -81,6 +81,11 @@ impl Handling {
         }
     }
 
+    /// The filters, then the stages that set metadata.
+    pub(crate) fn stages(&self) -> impl Iterator<Item = &Factory<dyn Filter>> {
+        self.filters.iter().chain(&self.metadata)
+    }
+
     /// Whether both would make the same bytes of an item, with the same parts.
     pub(crate) fn prepares_like(&self, other: &Self) -> bool {
         (&self.filters, &self.metadata, &self.serializer, self.keep_unfiltered)

@@ -78,7 +78,7 @@ impl Ledger for Record {
         Ok(())
     }
 
-    fn filtered(&self, _: u64) {}
+    fn filtered(&self, _: u64, _: ItemId) {}
 
     async fn settle(&self, settled: Settled) -> Result<()> {
         self.add(&settled);

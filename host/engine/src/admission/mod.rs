@@ -1,28 +1,29 @@
 //! Asks the policy chain how many of the prepared items may go, and hands those to the courier.
 
+mod catch_up;
+mod timing;
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use spillway_core::Shared;
 use spillway_core::policy::{Offer, Stop};
+use spillway_core::resume::{Mark, Past};
+use spillway_core::summary::Status;
 use tokio::sync::mpsc::UnboundedSender;
 
+pub(crate) use self::timing::Timing;
+use self::timing::{LOOK_AHEAD_NS, Pace};
 use crate::account::Account;
 use crate::budget::Share;
 use crate::chain::{Chain, Decision};
-use crate::clock::{Clock, MILLISECOND, nanos};
+use crate::clock::{Clock, nanos};
 use crate::courier::Parcel;
 use crate::feed::{Available, Feed, Skipped, Then};
-use crate::plan::Outlet;
+use crate::network::{Admitted, Queue};
+use crate::timeline::{Hold, Slot};
 use crate::{Control, Publisher, joined};
-
-/// How often policies are asked while nothing can be sent.
-const IDLE_ASK_NS: u64 = 100 * MILLISECOND;
-/// Items due closer together than half of this go in batches this far apart.
-const TICK_NS: u64 = MILLISECOND;
-/// How long before it is due an item is made. It bounds how stale `now()` is.
-const LOOK_AHEAD_NS: u64 = 25 * MILLISECOND;
 
 /// Why admission ended.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,73 +33,84 @@ pub(crate) enum End {
     Interrupted,
 }
 
+impl End {
+    /// Whoever stops a publisher gives the reason for that.
+    pub fn reason(self) -> Option<&'static str> {
+        match self {
+            Self::Exhausted => Some("no more items"),
+            Self::Interrupted => Some("interrupted"),
+            Self::Stopped { .. } => None,
+        }
+    }
+}
+
+/// What takes the admitted items.
+pub(crate) enum Next<'a> {
+    Courier(Queue<'a>),
+    /// It journals them, once it knows their targets.
+    Router(UnboundedSender<Admitted>),
+}
+
 pub(crate) struct Admission<'a> {
     pub publisher: &'a Publisher,
     pub account: &'a Account,
     pub chain: Arc<Mutex<Chain>>,
     pub feed: Feed,
-    pub courier: UnboundedSender<Parcel>,
+    pub next: Next<'a>,
     pub share: &'a Share,
     pub clock: Clock,
     pub control: &'a Control,
     pub timing: Timing,
 }
 
-/// What the last decision said about when to act.
-#[derive(Default)]
-pub(crate) struct Timing {
-    started_ns: u64,
-    /// No operation is offered before this, unless an outcome is awaited and comes.
-    offer_at: u64,
-    /// The number in flight, when a policy is waiting for that to change.
-    awaited_in_flight: Option<u64>,
-    idle_ask_at: u64,
-    pace: Option<Pace>,
-    /// The end of a sleep between passes, and whether that pass was the last.
-    sleep: Option<(u64, bool)>,
-    uptake: Uptake,
-}
-
-/// How many items were admitted in the last stretch as long as the look-ahead.
-#[derive(Default)]
-struct Uptake {
-    stretch: u64,
-    current: usize,
-    previous: usize,
-}
-
-impl Uptake {
-    fn note(&mut self, now: u64, items: usize) {
-        let stretch = now / LOOK_AHEAD_NS;
-        if stretch != self.stretch {
-            let previous = if stretch == self.stretch + 1 { self.current } else { 0 };
-            *self = Self { stretch, current: 0, previous };
-        }
-        self.current += items;
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Pace {
-    next_due_ns: u64,
-    step_ns: f64,
-}
-
 impl Admission<'_> {
-    pub async fn run(mut self) -> End {
-        self.timing.started_ns = self.clock.now();
-        self.account.tally.totals().started_ns = self.timing.started_ns;
+    /// With a `past`, it goes on from there.
+    pub async fn run(mut self, past: Option<&Past>) -> End {
+        let (tally, mark) = (&self.account.tally, past.and_then(|past| past.mark));
+        let elapsed_ns = mark.map_or(0, |mark| mark.elapsed_ns);
+        let mut opening = {
+            let (mut totals, now) = (tally.totals(), self.clock.now());
+            totals.started_ns = now.saturating_sub(elapsed_ns);
+            tally.opening(&totals, now)
+        };
+        self.timing.idle_ask_at = u64::MAX;
+        let early_end = match mark {
+            Some(mark) => self.catch_up(mark).await,
+            None => None,
+        };
+        // The policies' clock stood still meanwhile.
+        opening.totals.began_ns = self.clock.now();
+        (self.timing.started_ns, self.timing.idle_ask_at) =
+            (opening.totals.began_ns.saturating_sub(elapsed_ns), 0);
+        tally.totals().started_ns = self.timing.started_ns;
+        tally.totals().timeline.open(opening, self.publisher.chunk.map_or(1, |chunk| chunk.size));
+        if let Some(end) = early_end {
+            return end;
+        }
+        if let Some(Past { summary, .. }) = past.filter(|past| past.summary.status == Status::Succeeded) {
+            tally.stop(&summary.stop_reason);
+            return End::Stopped { mid_pass: false };
+        }
         loop {
-            if self.account.tally.is_stopped() {
-                return End::Stopped { mid_pass: self.timing.sleep.is_none() };
-            }
-            if self.control.is_interrupted() {
-                return End::Interrupted;
+            if let Some(end) = self.end_from_outside() {
+                return end;
             }
             if let Some(end) = self.step().await {
                 return end;
             }
         }
+    }
+
+    fn end_from_outside(&self) -> Option<End> {
+        if self.account.tally.is_stopped() {
+            return Some(End::Stopped { mid_pass: self.timing.sleep.is_none() });
+        }
+        self.control.is_interrupted().then_some(End::Interrupted)
+    }
+
+    /// Whether the router has yet to account for items. Nothing that follows them may be recorded first.
+    fn is_routing(&self) -> bool {
+        matches!(self.next, Next::Router(_)) && self.account.lane.lock().in_flight > 0
     }
 
     /// Does the one most pressing thing, or waits until there is one.
@@ -120,7 +132,9 @@ impl Admission<'_> {
         let (room, window) = self.room();
         let (demand, demand_rises_at) = self.demand(now, window);
         let Some(available) = self.feed.ready.available(room) else {
-            if let Some((skipped, then)) = self.feed.ready.take_obstacle() {
+            if !(self.is_routing() && self.feed.ready.has_skipped())
+                && let Some((skipped, then)) = self.feed.ready.take_obstacle()
+            {
                 return self.pass_obstacle(skipped, then).await;
             }
             self.feed.top_up(demand, self.share);
@@ -180,19 +194,38 @@ impl Admission<'_> {
         }
         available.truncate(decision.allow);
         let (items, skipped) = self.feed.ready.take(available.items);
-        let first_seq = match self.publisher.outlet {
-            Outlet::Sender(_) => self.account.admit(&items),
-            // The router journals them, once it knows their targets.
-            Outlet::Stream(_) => Some(self.account.hold(&items)),
+        let (first, mark) = {
+            let totals = self.account.tally.totals();
+            (totals.admitted_items, totals.mark_after(decision.allow, &items.ids, now))
         };
-        let Some(first_seq) = first_seq else { return };
-        self.account.tally.totals().note_admitted(decision.allow, items.len());
         self.timing.uptake.note(now, items.len());
         let due = self.due_times(&decision, &available, now);
-        let parcel = Parcel::new(first_seq, items, due, &available.chunk_ends);
-        assert!(self.courier.send(parcel).is_ok(), "the courier outlives admission");
-        self.account.skip(&skipped, self.clock.now()).await;
+        self.hand_over(Parcel::new(first, items, due, &available.chunk_ends), skipped, Some(mark)).await;
         self.stop_if_told(decision.then_stop);
+    }
+
+    /// Without a `mark`, the items were admitted before a resume.
+    async fn hand_over(&self, mut parcel: Parcel, skipped: Skipped, mark: Option<Mark>) {
+        let move_on = || mark.iter().for_each(|mark| self.account.tally.totals().move_to(mark));
+        match (&self.next, mark) {
+            (Next::Router(router), _) => {
+                move_on();
+                self.account.hold(&parcel.items);
+                assert!(router.send((parcel, skipped)).is_ok(), "the router outlives admission");
+            }
+            (Next::Courier(queue), Some(mark)) => {
+                let Some(seq) = self.account.admit(&parcel.items, mark) else { return };
+                move_on();
+                parcel.seq = seq;
+                // A resume relies on these being recorded before any of the items.
+                self.account.skip(skipped, self.clock.now()).await;
+                queue.send(parcel);
+            }
+            (Next::Courier(queue), None) => {
+                self.account.skip(skipped, self.clock.now()).await;
+                self.account.resend(parcel, |again| queue.send(again));
+            }
+        }
     }
 
     fn due_times(&self, decision: &Decision, admitted: &Available, now: u64) -> Shared<u64> {
@@ -244,18 +277,35 @@ impl Admission<'_> {
             self.account.tally.totals().missed = missed;
         }
         self.timing.note(now, want, in_flight, &decision);
+        self.plot(now, want, &decision);
         if decision.allow == 0 {
             self.stop_if_told(decision.then_stop.take());
         }
         (now, decision)
     }
 
-    fn stop_if_told(&self, stop: Option<Stop>) {
-        match stop {
-            Some(Stop { reason, failure: true }) => self.account.tally.fail(&reason, &reason),
-            Some(Stop { reason, failure: false }) => self.account.tally.stop(&reason),
-            None => {}
+    /// Tells the timeline what was asked for, and who makes items wait.
+    fn plot(&self, now: u64, want: u32, decision: &Decision) {
+        let (tally, started) = (&self.account.tally, self.timing.started_ns);
+        let mut totals = tally.totals();
+        if let Some(due_ns) = decision.due_ns(0).filter(|_| totals.pausing_since.is_none()) {
+            let (number, step_ns) = (totals.admitted + totals.missed, decision.step_ns());
+            let slot = Slot { number, due_ns: due_ns.saturating_sub(totals.paused_ns), step_ns };
+            if totals.timeline.ends_stage(slot, now) {
+                tally.cut_timeline(&mut totals, now);
+            }
+            totals.timeline.note_slot(slot, now);
         }
+        if want > 0 {
+            let next_due = decision.due_ns(decision.allow).map_or(0, |due| started.saturating_add(due));
+            let until = if decision.awaits_outcome { u64::MAX } else { next_due.max(self.timing.offer_at) };
+            let holder = decision.holder.clone().filter(|_| decision.then_stop.is_none());
+            totals.timeline.note_hold(holder.map(|policy| Hold { policy, since: now, until }), now);
+        }
+    }
+
+    fn stop_if_told(&self, stop: Option<(Arc<str>, Stop)>) {
+        stop.iter().for_each(|(policy, stop)| self.account.tally.stop_for(policy, stop));
     }
 
     async fn pass_obstacle(&mut self, skipped: Skipped, then: Option<Then>) -> Option<End> {
@@ -266,7 +316,7 @@ impl Admission<'_> {
                 return None;
             }
         }
-        self.account.skip(&skipped, self.clock.now()).await;
+        self.account.skip(skipped, self.clock.now()).await;
         match then? {
             Then::Broken(error) => self.account.tally.fail("a source or filter broke", error),
             Then::Rejection => {}
@@ -291,35 +341,5 @@ impl Admission<'_> {
         self.timing.sleep = None;
         self.timing.idle_ask_at = 0;
         self.feed.resume();
-    }
-}
-
-impl Timing {
-    fn note(&mut self, now: u64, want: u32, in_flight: u64, decision: &Decision) {
-        let absolute = |since_start: u64| self.started_ns.saturating_add(since_start);
-        let latest_ask = now + IDLE_ASK_NS;
-        // The floor keeps a policy that always names the present from spinning.
-        let bounded =
-            |time: Option<u64>| time.map_or(latest_ask, absolute).clamp(now + TICK_NS / 10, latest_ask);
-        let is_limited = decision.allow < want;
-        self.idle_ask_at = bounded(decision.ask_again_idle_ns).max(now + TICK_NS);
-        if want > 0 {
-            self.awaited_in_flight = decision.awaits_outcome.then_some(in_flight + u64::from(decision.allow));
-            self.offer_at = match bounded(decision.ask_again_ns) {
-                _ if !is_limited => 0,
-                soon if decision.allow > 0 && soon < now + TICK_NS / 2 => now + TICK_NS,
-                later => later,
-            };
-        }
-        if let Some(next_due) = decision.due_ns(decision.allow) {
-            let step_ns = decision.schedules.iter().map(|schedule| schedule.step_ns).fold(0.0, f64::max);
-            self.pace = Some(Pace { next_due_ns: absolute(next_due), step_ns });
-        } else if let Some(next) = decision.ask_again_ns.filter(|_| is_limited && !decision.awaits_outcome) {
-            // A policy that paces without a schedule shows its pace by how long it makes us wait.
-            let step_ns = absolute(next).saturating_sub(now) as f64 / f64::from(decision.allow.max(1));
-            self.pace = Some(Pace { next_due_ns: absolute(next).min(latest_ask), step_ns });
-        } else if want > 0 {
-            self.pace = self.pace.map(|pace| Pace { next_due_ns: now, step_ns: pace.step_ns / 2.0 });
-        }
     }
 }
