@@ -156,6 +156,7 @@ impl Layering {
             environment: variables
                 .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
                 .collect(),
+            download: SessionFile::DOWNLOAD,
             ..Layers::default()
         }
     }
@@ -183,5 +184,5 @@ pub fn refuse(layers: &Layers, problems: &Problems) -> Failure {
     console::warn(problems);
     let case =
         layers.case.as_ref().map(|case| format!(" with the case {}", case.display())).unwrap_or_default();
-    Failure::bad_input(format_args!("{} cannot be run{case}; nothing was sent", layers.main.display()))
+    Failure::bad_input(format_args!("{} cannot be run{case}; nothing was sent", spillway::config::file_name(&layers.main)))
 }
