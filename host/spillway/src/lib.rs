@@ -10,7 +10,7 @@ mod file;
 mod plugins;
 mod runner;
 
-pub use file::{LoadOptions, Outline, SessionFile, Storages};
+pub use file::{LoadOptions, Outline, SessionData, SessionFile, Storages};
 pub use plugins::Plugins;
 pub use runner::{DEFAULT_STORE, Runner, random_seed};
 pub use spillway_config as config;

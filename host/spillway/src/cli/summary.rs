@@ -2,8 +2,12 @@
 
 use comfy_table::{CellAlignment, Table, presets};
 use indicatif::HumanCount;
+use spillway::core::summary::ErrorGroup;
 use spillway::core::{Outcome, text};
-use spillway::{PublisherSummary, RunSummary};
+use spillway::{PublisherSummary, RunSummary, Status};
+
+const TOP_CAUSES: usize = 3;
+const MAX_LINE_CHARS: usize = 300;
 
 /// A heading, and how to fill its cell. A column with nothing in any cell is left out.
 type Column<'a> = (&'a str, Box<dyn Fn(&PublisherSummary) -> Option<String> + 'a>);
@@ -12,23 +16,96 @@ pub fn to_json(summary: &RunSummary) -> String {
     serde_json::to_string(summary).expect("a summary is plain data") + "\n"
 }
 
+/// What `run` prints at its end.
 pub fn render(summary: &RunSummary) -> String {
-    let mut lines = vec![format!("Run {} {} (seed {})", summary.run, summary.status.name(), summary.seed)];
+    [outcome(summary)].into_iter().chain(how_to_resume(summary)).collect::<Vec<_>>().join("\n")
+}
+
+/// The same, for a run that is not to be resumed.
+pub fn outcome(summary: &RunSummary) -> String {
+    let shard = summary.shard.map(|shard| format!(", shard {shard}")).unwrap_or_default();
+    let status = summary.status.name();
+    let mut lines = vec![format!("Run {} {status} (seed {}{shard})", line(&summary.run), summary.seed)];
     if !summary.publishers.is_empty() {
         lines.push(publishers(&summary.publishers));
     }
     lines.extend(targets(&summary.publishers));
     for publisher in &summary.publishers {
         let name = name(publisher);
-        let figures = publisher.figures.iter();
-        lines.extend(
-            figures.map(|figure| format!("{name}: {} {} = {}", figure.policy, figure.name, figure.value)),
-        );
-        lines.extend(publisher.error.iter().map(|error| format!("error: {name}: {error}")));
+        let is_in_doubt = summary.resumes > 0 || summary.status == Status::Crashed;
+        let notes =
+            figures(publisher).chain(top_causes(publisher)).chain(doubts(publisher).filter(|_| is_in_doubt));
+        lines.extend(notes.map(|note| format!("{name}: {note}")));
+        lines.extend(publisher.error.iter().map(|error| format!("error: {name}: {}", paragraph(error, 2))));
     }
-    lines.extend(summary.error.iter().map(|error| format!("error: {error}")));
-    lines.extend(summary.skipped.iter().map(|skipped| format!("not run: {skipped}")));
+    lines.extend(footnotes(summary));
     lines.join("\n")
+}
+
+/// The run's own error, and what it left out.
+pub fn footnotes(summary: &RunSummary) -> impl Iterator<Item = String> {
+    let error = summary.error.iter().map(|error| format!("error: {}", paragraph(error, 2)));
+    error.chain(summary.skipped.iter().map(|skipped| format!("not run: {}", line(skipped))))
+}
+
+/// A line for a run that was cut short. A policy's verdict, or dead letters, would stand after a resume too.
+pub fn how_to_resume(summary: &RunSummary) -> Option<String> {
+    let broke_off = |publisher: &PublisherSummary| {
+        publisher.status == Status::Failed
+            && publisher.stopped_by.is_none()
+            && publisher.dead_letters == 0
+            && publisher.gates.iter().all(|gate| gate.failure.is_none())
+    };
+    let is_cut_short = match summary.status {
+        Status::Interrupted | Status::Crashed => true,
+        Status::Failed => summary.publishers.iter().any(broke_off),
+        _ => false,
+    };
+    is_cut_short.then(|| format!("To send the rest, run it again with --resume {}", line(&summary.run)))
+}
+
+pub fn figures(publisher: &PublisherSummary) -> impl Iterator<Item = String> {
+    publisher.figures.iter().map(|it| line(&format!("{} {} = {}", it.policy, it.name, it.value)))
+}
+
+/// A lone error is already told by the publisher's own.
+fn top_causes(publisher: &PublisherSummary) -> impl Iterator<Item = String> {
+    let groups = match &publisher.errors[..] {
+        [only] if publisher.error.as_ref().is_some_and(|error| error.contains(&only.example)) => &[],
+        groups => groups,
+    };
+    let more = groups.len().checked_sub(TOP_CAUSES).filter(|&more| more > 0);
+    let more = more.map(|more| format!("`runs show` has the other causes of errors ({more})"));
+    groups.iter().take(TOP_CAUSES).map(cause).chain(more)
+}
+
+/// How many, and why.
+pub fn cause(group: &ErrorGroup) -> String {
+    let why = if group.count == 1 { &group.example } else { &group.cause };
+    format!("{} {}: {}", HumanCount(group.count), group.outcome.name(), line(why))
+}
+
+/// The in-flight window, and what resumes did about `unknown` deliveries.
+pub fn doubts(publisher: &PublisherSummary) -> Option<String> {
+    let PublisherSummary { in_flight_window, resent, excused, .. } = *publisher;
+    let facts = [
+        (in_flight_window, format!("in-flight window of {}", HumanCount(in_flight_window))),
+        (resent, format!("{} resent", HumanCount(resent))),
+        (excused, format!("{} unknown excused", HumanCount(excused))),
+    ];
+    let facts: Vec<_> = facts.into_iter().filter(|(count, _)| *count > 0).map(|(_, fact)| fact).collect();
+    (!facts.is_empty()).then(|| facts.join(", "))
+}
+
+/// Words from elsewhere, which cannot drive a terminal.
+pub fn line(text: &str) -> String {
+    text::printable(text, MAX_LINE_CHARS)
+}
+
+/// The same with its line breaks. Later lines are indented, so that they cannot pass for ours.
+pub fn paragraph(text: &str, indent: usize) -> String {
+    let lines: Vec<_> = text.lines().map(|line| text::printable(line, usize::MAX)).collect();
+    lines.join(&format!("\n{:indent$}", ""))
 }
 
 /// A plain table. `numbers` tells which columns are aligned to the right.
@@ -44,8 +121,17 @@ pub fn table(header: Vec<&str>, rows: Vec<Vec<String>>, numbers: impl Fn(usize) 
     table.trim_fmt()
 }
 
-fn name(publisher: &PublisherSummary) -> String {
+pub fn name(publisher: &PublisherSummary) -> String {
     text::printable(&format!("{}/{}", publisher.session, publisher.name), 80)
+}
+
+/// Items a second. A slow rate keeps its fraction.
+pub fn rate(per_second: f64) -> String {
+    if per_second < 100.0 {
+        format!("{per_second:.2}")
+    } else {
+        HumanCount(per_second.round() as u64).to_string()
+    }
 }
 
 fn publishers(publishers: &[PublisherSummary]) -> String {
@@ -57,12 +143,13 @@ fn publishers(publishers: &[PublisherSummary]) -> String {
     for outcome in Outcome::ALL {
         columns.push((outcome.name(), Box::new(move |publisher| count(publisher.outcomes.of(outcome)))));
     }
-    columns.extend::<[Column; 8]>([
+    columns.extend::<[Column; 9]>([
         ("missed", Box::new(|publisher| count(publisher.missed))),
         ("retries", Box::new(|publisher| count(publisher.retries))),
         ("dead letters", Box::new(|publisher| count(publisher.dead_letters))),
         ("seconds", Box::new(|publisher| Some(format!("{:.2}", publisher.seconds)))),
-        ("items/s", Box::new(|publisher| count(publisher.items_per_second.round() as u64))),
+        ("asked/s", Box::new(|publisher| publisher.asked_per_second.map(rate))),
+        ("items/s", Box::new(|publisher| Some(publisher.items_per_second).filter(|&it| it > 0.0).map(rate))),
         ("p50 ms", Box::new(|publisher| publisher.latency_ms.map(|latency| format!("{:.2}", latency.p50)))),
         ("p99 ms", Box::new(|publisher| publisher.latency_ms.map(|latency| format!("{:.2}", latency.p99)))),
         ("ended by", Box::new(|publisher| Some(text::printable(&publisher.stop_reason, 80)))),

@@ -22,6 +22,15 @@ pub fn size(bytes: u64) -> String {
     ByteSize(bytes).display().si().to_string()
 }
 
+/// A length of time, to the precision that a person wants.
+pub fn seconds(seconds: f64) -> String {
+    match seconds.round() as u64 {
+        ..60 => format!("{seconds:.2} s"),
+        whole @ ..3600 => format!("{} min {} s", whole / 60, whole % 60),
+        whole => format!("{} h {} min", whole / 3600, whole / 60 % 60),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

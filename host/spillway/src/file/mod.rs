@@ -22,13 +22,14 @@ use std::collections::BTreeMap;
 use spillway_config::{Layers, Node, Problems};
 use spillway_core::json::JsonText;
 use spillway_core::{SettingError, text};
+use spillway_data::serializers::Service;
 use spillway_engine::Session;
 
 pub use self::outline::Outline;
 use self::parts::Catalog;
 use self::session::SessionDraft;
 use self::sources::Sources;
-pub use self::storages::Storages;
+pub use self::storages::{SessionData, Storages};
 use crate::Runner;
 
 const TOP_LEVEL_KEYS: &[&str] = &["MetaData", "Plugins", "DataSources", "Sessions", "Storages"];
@@ -58,6 +59,8 @@ pub struct SessionFile {
     pub storages: Storages,
     /// What is allowed, but probably not meant.
     pub warnings: Problems,
+    /// The schema registries that a run would ask.
+    pub registries: Vec<Service>,
     components: BTreeMap<String, String>,
     path: String,
 }
@@ -67,15 +70,22 @@ struct Loader<'a> {
     options: &'a LoadOptions,
     problems: Problems,
     catalog: Catalog,
+    registries: Vec<Service>,
     skipped: Vec<String>,
 }
 
 impl SessionFile {
+    /// For [`Layers::download`]. A build without the feature `http` has none.
+    pub const DOWNLOAD: Option<spillway_config::Download> = cfg_select! {
+        feature = "http" => Some(network::download),
+        _ => None,
+    };
+
     /// Reads and checks the file. It compiles and starts the plugins, and connects to nothing.
     pub fn load(layers: &Layers, options: &LoadOptions) -> Result<Self, Problems> {
         let mut problems = Problems::default();
         let Some(root) = layers.load_reporting(&mut problems) else { return Err(problems) };
-        let mut loader = Loader { options, problems, catalog: Catalog::default(), skipped: Vec::new() };
+        let mut loader = Loader { options, problems, catalog: Catalog::default(), registries: Vec::new(), skipped: Vec::new() };
         loader.check_top_level(&root);
         loader.load_plugins(&root);
         let mut sources = Sources::declare(&mut loader, &root);
@@ -95,9 +105,10 @@ impl SessionFile {
             outline: Outline { plugins: loader.catalog.outline(), data_sources, sessions: outlines },
             skipped: loader.skipped,
             storages,
+            registries: loader.registries,
             components: loader.catalog.digests(),
             warnings: loader.problems,
-            path: layers.main.display().to_string(),
+            path: spillway_config::file_name(&layers.main),
         })
     }
 

@@ -4,15 +4,16 @@ use std::ops::AddAssign;
 
 use jiff::Timestamp;
 use spillway_core::Outcome;
-use spillway_core::record::Route;
 
 use crate::Row;
 
 /// The rows that meet every condition. The default is all of them.
 #[derive(Debug, Clone, Default)]
 pub struct Selection {
-    /// Only the deliveries of these.
-    pub routes: Option<Vec<Route>>,
+    /// Only these publishers, each as (session, name), unless it is empty.
+    pub publishers: Vec<(String, String)>,
+    /// Only these targets, unless it is empty.
+    pub targets: Vec<String>,
     /// Only these outcomes, unless it is empty.
     pub outcomes: Vec<Outcome>,
     /// Only what settled then or later.
@@ -31,14 +32,30 @@ pub struct Tally {
 }
 
 impl Selection {
+    /// Whether it takes deliveries of this publisher.
+    #[inline]
+    pub fn has_publisher(&self, session: &str, name: &str) -> bool {
+        self.publishers.is_empty() || self.publishers.iter().any(|it| it.1 == name && it.0 == session)
+    }
+
+    /// Whether it takes deliveries to this target.
+    #[inline]
+    pub fn has_target(&self, name: &str) -> bool {
+        self.targets.is_empty() || self.targets.iter().any(|target| target == name)
+    }
+
+    /// Whether it takes deliveries that ended this way.
+    #[inline]
+    pub fn has_outcome(&self, outcome: Outcome) -> bool {
+        self.outcomes.is_empty() || self.outcomes.contains(&outcome)
+    }
+
     /// Whether it takes `row`, which it counts in `tally`.
     #[inline]
     pub(super) fn admits(&self, row: &Row<'_>, tally: &mut Tally) -> bool {
-        let is_own = |route: &Route| {
-            route.target == row.target && route.publisher == row.publisher && route.session == row.session
-        };
-        if !(self.outcomes.is_empty() || self.outcomes.contains(&row.outcome))
-            || self.routes.as_ref().is_some_and(|routes| !routes.iter().any(is_own))
+        if !(self.has_outcome(row.outcome)
+            && self.has_target(row.target)
+            && self.has_publisher(row.session, row.publisher))
         {
             return false;
         }
@@ -57,7 +74,8 @@ impl Selection {
         true
     }
 
-    fn has_period(&self) -> bool {
+    /// Whether it looks at times.
+    pub fn has_period(&self) -> bool {
         self.since.is_some() || self.until.is_some()
     }
 }

@@ -2,7 +2,9 @@
 
 mod export;
 mod list;
+mod selection;
 mod show;
+mod terminal;
 
 use std::path::PathBuf;
 

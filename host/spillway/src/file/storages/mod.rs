@@ -1,6 +1,7 @@
 //! A file's `Storages`: where `act` writes what each session sent.
 
 mod document;
+mod planned;
 
 use std::fmt::{self, Display, Formatter};
 use std::fs::File;
@@ -13,9 +14,9 @@ use spillway_core::{Error, Result, SettingError};
 use spillway_data::sources::FileSystemSettings;
 use spillway_engine::Session;
 use spillway_store::Store;
-use tempfile::NamedTempFile;
+use spillway_store::export::Output;
 
-use self::document::StoredSession;
+pub use self::document::SessionData;
 use super::Loader;
 use super::outline::SessionOutline;
 
@@ -49,7 +50,7 @@ enum Place {
 #[derive(Default)]
 pub struct Storages {
     places: Vec<(Place, Layout)>,
-    sessions: Vec<StoredSession>,
+    sessions: Vec<SessionData>,
     case: Option<String>,
 }
 
@@ -66,11 +67,11 @@ impl Loader<'_> {
             return Storages::default();
         }
         let saved = sessions.0.iter().zip(sessions.1).filter(|(_, outline)| outline.save_data);
-        let sessions = saved.map(|(session, outline)| StoredSession::of(session, outline)).collect();
+        let sessions = saved.map(|(session, outline)| SessionData::of(session, outline)).collect();
         let storages =
             Storages { places, sessions, case: case.map(|case| case.to_string_lossy().into_owned()) };
         if let Some(node) = root.get("Storages") {
-            self.accept(node, storages.check_names());
+            self.accept(node, SessionData::check_names(&storages.sessions));
         }
         storages
     }
@@ -103,10 +104,11 @@ impl Loader<'_> {
     }
 }
 
-impl Storages {
-    fn check_names(&self) -> Result<(), SettingError> {
+impl SessionData {
+    /// Checks that no two of `sessions` would have one file.
+    pub fn check_names(sessions: &[Self]) -> Result<(), SettingError> {
         let mut taken = std::collections::HashMap::new();
-        for StoredSession { name, .. } in &self.sessions {
+        for Self { name, .. } in sessions {
             if let Some(other) =
                 taken.insert(file_name(name).to_lowercase(), name).filter(|other| *other != name)
             {
@@ -116,7 +118,9 @@ impl Storages {
         }
         Ok(())
     }
+}
 
+impl Storages {
     /// Writes every document to every storage, and blocks until then. One that fails does not stop the others.
     pub fn write(&self, store: &Store, run: &str) -> Result<()> {
         if self.places.is_empty() {
@@ -124,9 +128,11 @@ impl Storages {
         }
         let (run, mut failures) = (&store.open(run)?, Vec::new());
         for (place, layout) in &self.places {
-            let store = |session: &StoredSession| {
-                let name = format!("{}.json", file_name(&session.name));
-                let write = |file: &File| session.write(run, file, *layout == Layout::Indented);
+            let store = |session: &SessionData| {
+                let name = session.file_name();
+                let write = |mut file: &File| {
+                    session.write(run, &mut file, *layout == Layout::Indented).map(drop).map_err(Error::new)
+                };
                 let stored = place.put(self.case.as_deref(), &name, write);
                 stored.map_err(|error| format!("cannot store {name} in {place}: {error}"))
             };
@@ -143,13 +149,13 @@ impl Place {
             Self::Folder(folder) => {
                 let folder = folder.join(case.map(file_name).unwrap_or_default());
                 std::fs::create_dir_all(&folder).map_err(Error::new)?;
-                let draft = NamedTempFile::new_in(&folder).map_err(Error::new)?;
-                write(draft.as_file())?;
-                draft.persist(folder.join(name)).map(drop).map_err(|error| Error::new(error.error))
+                let output = Output::create(&folder.join(name)).map_err(Error::new)?;
+                write(output.file())?;
+                output.finish().map_err(Error::new)
             }
             #[cfg(feature = "s3")]
             Self::Bucket(objects) => {
-                let draft = NamedTempFile::new().map_err(Error::new)?;
+                let draft = tempfile::NamedTempFile::new().map_err(Error::new)?;
                 write(draft.as_file())?;
                 let folder = case.map(|case| case.replace(['/', '\\'], "_") + "/").unwrap_or_default();
                 let (objects, name) = (objects.clone(), folder + name);
