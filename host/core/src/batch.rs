@@ -47,6 +47,11 @@ impl Batch {
         self
     }
 
+    /// Keeps only the metadata fields whose names pass `keep`.
+    pub fn retain_fields(&mut self, keep: impl Fn(&str) -> bool) {
+        self.metadata.retain(|(name, _)| keep(name));
+    }
+
     /// What the bodies hold.
     pub fn kind(&self) -> BodyKind {
         self.kind

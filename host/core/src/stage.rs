@@ -8,7 +8,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 pub use crate::shard::Shard;
-use crate::{Batch, Column, Items, Result, random};
+use crate::{Batch, Column, ItemId, Items, Result, Shared, random};
 
 /// What a part says about itself. Nothing is promised by default.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -196,6 +196,11 @@ pub trait Reader: Send {
 
     /// The next items. An error stops the publisher.
     fn read(&mut self, want: Want) -> Result<Page>;
+
+    /// The identities that the entries of the last page already have, as in a replay. Their origins never fall.
+    fn take_ids(&mut self) -> Option<Shared<ItemId>> {
+        None
+    }
 }
 
 /// A source under the name that publishers know it by.

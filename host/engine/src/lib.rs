@@ -34,6 +34,7 @@ pub use plan::{
     Backoff, Branch, Chunk, Distribution, Handling, Publisher, Retry, Session, StageSleeps, Stream, Target,
     WhenFull,
 };
+pub use plan::{Replayed, Way};
 pub use preview::{Previewed, preview};
 pub use publisher::try_connection;
 pub use run::Engine;

@@ -31,11 +31,20 @@ impl Plugins {
             let message = key.map_or(invalid.message.clone(), |key| format!("`{key}` {}", invalid.message));
             SettingError { path: invalid.path, message, help: None }
         })?;
+        self.embedded_policy(policy.name(), settings_of(policy))
+    }
+
+    /// A policy of the embedded component, whether or not a session file can name it.
+    pub(crate) fn embedded_policy(
+        &self,
+        name: &str,
+        settings: JsonText,
+    ) -> Result<Factory<dyn Policy>, SettingError> {
         let load = || {
             self.sandbox()?.load_bytes(&PluginSettings::new("Standard", "policies.wasm"), STANDARD_POLICIES)
         };
         let component = self.standard.get_or_init(load).as_ref().map_err(Clone::clone)?;
-        component.named(policy.name()).policy(settings_of(policy)).map_err(SettingError::new)
+        component.named(name).policy(settings).map_err(SettingError::new)
     }
 
     /// The digest of the standard policies' component, if one of them was made.

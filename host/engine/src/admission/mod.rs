@@ -214,6 +214,7 @@ impl Admission<'_> {
                 assert!(router.send((parcel, skipped)).is_ok(), "the router outlives admission");
             }
             (Next::Courier(queue), Some(mark)) => {
+                parcel.unmark();
                 let Some(seq) = self.account.admit(&parcel.items, mark) else { return };
                 move_on();
                 parcel.seq = seq;

@@ -55,6 +55,11 @@ impl Parcel {
         self.wire.bodies().data().len()
     }
 
+    /// Drops the fields that steer a replay.
+    pub fn unmark(&mut self) {
+        [&mut self.items.batch, &mut self.wire].into_iter().for_each(crate::plan::replay::unmark);
+    }
+
     pub fn order_keys(&self) -> Option<&Column> {
         self.wire.field(fields::ORDER_KEY)
     }

@@ -15,6 +15,8 @@ pub(super) struct Cursor {
     next: ItemId,
     /// Where the current reader stands, if it cannot seek.
     read_to: u64,
+    /// What the reader said that the entries of its last page are.
+    own_ids: Option<Shared<ItemId>>,
     pass_has_items: bool,
     finished: bool,
 }
@@ -35,6 +37,7 @@ impl Cursor {
             readers: publisher.sources.iter().map(|_| None).collect(),
             next: ItemId::default(),
             read_to: 0,
+            own_ids: None,
             pass_has_items: false,
             finished: false,
         }
@@ -77,6 +80,7 @@ impl Cursor {
         self.next.index = ids.last().map_or(first.index, |last| last.index + 1);
         self.pass_has_items |= !batch.is_empty();
         let ends_pass = done && self.advance();
+        let ids = self.own_ids.take().unwrap_or(ids);
         Ok(Read { items: Items { batch, ids }, rejections, ends_pass })
     }
 
@@ -92,6 +96,7 @@ impl Cursor {
         if page.batch.len() > asked.count as usize {
             return Err(Error::new("it returned more items than were asked for"));
         }
+        self.own_ids = reader.take_ids();
         self.read_to = asked.first + page.batch.len() as u64;
         if !page.done || (is_seekable && !source.is_lazy()) {
             self.readers[position] = Some(reader);

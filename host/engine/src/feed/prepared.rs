@@ -177,11 +177,12 @@ impl Rejected {
     fn new(inputs: &Items, rejection: Rejection, keep_content: bool) -> Self {
         // Gathering copies the one item, so it does not keep its whole batch in memory.
         let position = [rejection.position];
-        let batch = match rejection.raw {
+        let mut batch = match rejection.raw {
             _ if !keep_content => Batch::new(BodyKind::Bytes, Column::absent(1)),
             Some(raw) => Batch::new(BodyKind::Bytes, Column::repeat(&raw, 1)),
             None => inputs.batch.gather(&position),
         };
+        crate::plan::replay::unmark(&mut batch);
         let item = Items { batch, ids: inputs.ids.gather(&position) };
         Self { item, has_content: keep_content, reason: rejection.reason }
     }

@@ -65,6 +65,7 @@ enum Choice {
     Random { seed: u64, rising_weights: Vec<f64> },
     RoundRobin(Arc<AtomicU64>),
     ByKey,
+    Recorded,
 }
 
 /// Exits that get the same bytes.
@@ -142,6 +143,7 @@ impl Builder<'_> {
         let choice = match stream.distribution {
             Distribution::Broadcast | Distribution::Route(_) => Choice::All,
             Distribution::ByKey => Choice::ByKey,
+            Distribution::Recorded => Choice::Recorded,
             Distribution::RoundRobin => {
                 Choice::RoundRobin(self.commons.turns.lock().entry(place.clone()).or_default().clone())
             }

@@ -9,6 +9,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::{Choice, Group, Network, Next};
 use crate::courier::{Parcel, serialize};
 use crate::feed::{Parts, Prepared, Skipped};
+use crate::plan::replay;
 use crate::stage::Stage;
 
 /// What became of a parcel.
@@ -80,7 +81,8 @@ impl Sorting<'_> {
         }
     }
 
-    fn leave(&mut self, group: &Group, parcel: Parcel) {
+    fn leave(&mut self, group: &Group, mut parcel: Parcel) {
+        parcel.unmark();
         let keep_unfiltered = self.network.exits[group.exits[0]].target.handling.keep_unfiltered;
         let parcel = self.sift(&group.stages, parcel, &group.exits, keep_unfiltered, true);
         let pieces = match &group.serializer {
@@ -164,6 +166,7 @@ impl Choice {
                 let key = parcel.order_keys().and_then(|keys| keys.get(at)).unwrap_or_default();
                 random::up_to(xxh3_64(key), count as u64 - 1) as usize
             }),
+            Self::Recorded => deal(&replay::named_ways(&parcel.items.batch)),
             Self::Random { seed, rising_weights } => deal(&|at| {
                 let bits = parcel.items.ids[at].draw(*seed);
                 let point = (bits >> 11) as f64 / (1_u64 << 53) as f64 * rising_weights[count - 1];

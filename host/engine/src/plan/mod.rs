@@ -3,6 +3,7 @@
 #[macro_use]
 mod handling;
 mod publisher;
+pub(crate) mod replay;
 mod stream;
 
 use std::collections::BTreeMap;
@@ -11,6 +12,7 @@ use std::time::Duration;
 pub use self::handling::{Backoff, Handling, Retry};
 pub(crate) use self::publisher::Outlet;
 pub use self::publisher::{Chunk, Publisher};
+pub use self::replay::{Replayed, Way};
 pub use self::stream::{Branch, Distribution, Stream, Target, WhenFull};
 
 /// Publishers that run together.

@@ -32,6 +32,9 @@ pub enum Distribution {
     ByKey,
     /// It goes on to other streams, and to the stream's own targets only if a branch names the stream itself.
     Route(Vec<Branch>),
+    /// The one that an item of a replay names. [`crate::Session::replaying`] makes such streams.
+    #[doc(hidden)]
+    Recorded,
 }
 
 /// One way on from a routing stream.
