@@ -5,6 +5,7 @@ use spillway_sdk::{FromSetup, Offer, Policy, Progress, Result, Ruling, Schedule,
 
 use crate::checked_settings;
 use crate::pacer::{CATCH_UP_NS, active_ns, elapsed_at};
+use crate::resume::FirstCall;
 use crate::stages::Stage;
 
 /// Foretells serialized sizes. A policy sees items before the serializer, and their size only once they are
@@ -15,11 +16,14 @@ struct Sizes {
     offered: Vec<u64>,
     admitted: u64,
     admitted_body_bytes: u64,
+    /// The operations and bytes at the first offer. Their bodies were never seen.
+    unseen: Option<(u64, u64)>,
 }
 
 impl Sizes {
     /// How many of the offered operations would start within the next `room` bytes.
     fn starting_within(&mut self, room: f64, now: &Progress, offer: Offer) -> u64 {
+        let (unseen_operations, unseen_bytes) = *self.unseen.get_or_insert((now.admitted, now.bytes));
         let taken = now.admitted.saturating_sub(self.admitted) as usize;
         self.admitted_body_bytes += self.offered.iter().take(taken).next_back().unwrap_or(&0);
         self.admitted = now.admitted;
@@ -33,15 +37,16 @@ impl Sizes {
         if room < 0.0 {
             return 0;
         }
-        if now.admitted == 0 {
+        if now.admitted == unseen_operations {
             return 1;
         }
-        let scale = now.bytes.max(1) as f64 / self.admitted_body_bytes.max(1) as f64;
+        let scale =
+            now.bytes.saturating_sub(unseen_bytes).max(1) as f64 / self.admitted_body_bytes.max(1) as f64;
         1 + self.offered.partition_point(|&end| end as f64 * scale <= room) as u64
     }
 }
 
-/// Stops after an amount of data.
+/// Stops after an amount of data. No shard can know at which item the whole run gets there.
 pub struct ByteBudget {
     budget: u64,
     sizes: Sizes,
@@ -49,15 +54,12 @@ pub struct ByteBudget {
 
 impl FromSetup for ByteBudget {
     fn from_setup(setup: &Setup) -> Result<Self> {
-        Ok(Self {
-            budget: setup.share(setup.settings::<settings::ByteBudget>()?.bytes),
-            sizes: Sizes::default(),
-        })
+        Ok(Self { budget: setup.settings::<settings::ByteBudget>()?.bytes, sizes: Sizes::default() })
     }
 }
 
 impl Policy for ByteBudget {
-    const TRAITS: Traits = Traits::SHARDABLE.union(Traits::NEEDS_ITEMS);
+    const TRAITS: Traits = Traits::NEEDS_ITEMS;
 
     fn decide(&mut self, now: &Progress, offer: Offer) -> Ruling {
         match self.budget.saturating_sub(now.bytes) {
@@ -75,14 +77,21 @@ pub struct ByteRate {
     /// Time that went unused, and is not made up for.
     skipped_ns: f64,
     missed: f64,
+    first_call: FirstCall,
     sizes: Sizes,
 }
 
 impl FromSetup for ByteRate {
     fn from_setup(setup: &Setup) -> Result<Self> {
         let settings::ByteRate { bytes, time_interval_ms } = checked_settings(setup)?;
-        let ns_per_byte = Stage::endless(bytes as f64, time_interval_ms, setup.shards).step_ns;
-        Ok(Self { ns_per_byte, skipped_ns: 0.0, missed: 0.0, sizes: Sizes::default() })
+        let ns_per_byte = Stage::endless(bytes as f64, time_interval_ms).step_ns * f64::from(setup.shards);
+        Ok(Self {
+            ns_per_byte,
+            skipped_ns: 0.0,
+            missed: 0.0,
+            first_call: FirstCall::default(),
+            sizes: Sizes::default(),
+        })
     }
 }
 
@@ -91,6 +100,9 @@ impl Policy for ByteRate {
 
     fn decide(&mut self, now: &Progress, offer: Offer) -> Ruling {
         let (time_ns, spent_ns) = (active_ns(now), now.bytes as f64 * self.ns_per_byte);
+        if self.first_call.is_resume(now) {
+            (self.skipped_ns, self.missed) = ((time_ns - spent_ns).max(0.0), now.missed as f64);
+        }
         let step_ns = spent_ns / now.admitted.max(1) as f64;
         let stale_ns = (time_ns - CATCH_UP_NS - spent_ns - self.skipped_ns).max(0.0);
         self.skipped_ns += stale_ns;

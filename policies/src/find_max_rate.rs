@@ -134,7 +134,8 @@ impl FindMaxRate {
         let missed = self.pacer.missed() - trial.missed_before;
         let left = trial.slots.saturating_sub(now.admitted - trial.admitted_before + missed);
         let per_slot = deliveries_per_slot(now);
-        let lost = missed as f64 * per_slot + (errors(&now.outcomes) - trial.errors_before) as f64;
+        let lost =
+            missed as f64 * per_slot + errors(&now.outcomes).saturating_sub(trial.errors_before) as f64;
         // Judged against the whole trial, so that an overload ends as soon as the result is certain.
         let has_failed = trial.lateness.is_too_late(lost, trial.slots as f64 * per_slot);
         trial.is_draining |= left == 0 || has_failed;

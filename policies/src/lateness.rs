@@ -1,6 +1,6 @@
 //! Holds deliveries to a bound on a quantile of their latency.
 
-use spillway_sdk::{Outcomes, Progress};
+use spillway_sdk::{Outcomes, Progress, Quantiles};
 
 pub fn successes(outcomes: &Outcomes) -> u64 {
     outcomes.confirmed + outcomes.written
@@ -40,6 +40,21 @@ impl Lateness {
             self.samples += count;
             self.late += if latency_ns as f64 > self.max_ms * 1e6 { count } else { 0 };
         }
+    }
+
+    /// Takes as many of `unseen` samples for late as the quantiles of the `whole` run leave possible.
+    pub fn count_late_at_worst(&mut self, unseen: u64, whole: &Quantiles, unmeasured: u64) {
+        let per_mille_beyond = [
+            (whole.max_ns, 0),
+            (whole.p999_ns, 1),
+            (whole.p99_ns, 10),
+            (whole.p90_ns, 100),
+            (whole.p50_ns, 500),
+        ];
+        let within =
+            per_mille_beyond.into_iter().find(|&(latency_ns, _)| latency_ns as f64 <= self.max_ms * 1e6);
+        let most = within.map_or(whole.samples, |(_, per_mille)| whole.samples * per_mille / 1000);
+        self.late = (most + unmeasured).clamp(self.late, self.late + unseen);
     }
 
     /// The late deliveries, with `lost` that never arrived.

@@ -10,8 +10,11 @@ mod limits;
 mod pacer;
 mod poisson;
 mod rates;
+mod recorded_pace;
+mod resume;
 mod stages;
 mod stop_on_match;
+mod turns;
 
 use spillway_policy_settings::Validate;
 use spillway_sdk::{Result, Setup};
@@ -22,11 +25,12 @@ pub use gates::{ErrorBudget, LatencyCeiling, MinRate};
 pub use limits::{Count, Timeout};
 pub use poisson::PoissonLoad;
 pub use rates::{AdvancedLoadBalance, IncreasingLoadBalance, LoadBalance};
+pub use recorded_pace::RecordedPace;
 pub use stop_on_match::StopOnMatch;
 
 spillway_sdk::export!(
     policy: Count, Timeout, ByteBudget, StopOnMatch,
-    LoadBalance, IncreasingLoadBalance, AdvancedLoadBalance, PoissonLoad, ByteRate,
+    LoadBalance, IncreasingLoadBalance, AdvancedLoadBalance, PoissonLoad, ByteRate, RecordedPace,
     ErrorBudget, MinRate, LatencyCeiling, FindMaxRate,
 );
 

@@ -2,6 +2,8 @@
 
 use spillway_sdk::{Progress, Ruling, Schedule};
 
+use crate::resume::FirstCall;
+
 /// A slot that is later than this is skipped, so that a stall is not followed by a flood.
 pub const CATCH_UP_NS: f64 = 100e6;
 
@@ -32,6 +34,9 @@ pub trait Slots: Clone {
 
     /// Moves past at most `most` slots that are due by `until_ns`, and returns how many.
     fn pass(&mut self, until_ns: f64, most: u64, fate: Fate) -> u64;
+
+    /// Moves from the first slot to the stage that a run had reached at `time_ns`, in few steps for any counts.
+    fn resume(&mut self, time_ns: f64, used: u64, missed: u64);
 }
 
 pub struct Pacer<S> {
@@ -39,15 +44,17 @@ pub struct Pacer<S> {
     /// The admitted operations that `slots` has moved past.
     charged: u64,
     missed: u64,
+    first_call: FirstCall,
 }
 
 impl<S: Slots> Pacer<S> {
     pub fn new(slots: S) -> Self {
-        Self { slots, charged: 0, missed: 0 }
+        Self { slots, charged: 0, missed: 0, first_call: FirstCall::default() }
     }
 
     /// Goes on with other slots. The count of missed ones carries over.
     pub fn restart(&mut self, slots: S, now: &Progress) {
+        self.take_up(now);
         (self.slots, self.charged) = (slots, now.admitted);
     }
 
@@ -56,6 +63,7 @@ impl<S: Slots> Pacer<S> {
     }
 
     pub fn decide(&mut self, now: &Progress, want: u32) -> Ruling {
+        self.take_up(now);
         let time_ns = active_ns(now);
         self.slots.pass(f64::INFINITY, now.admitted.saturating_sub(self.charged), Fate::Used);
         self.charged = now.admitted;
@@ -80,6 +88,15 @@ impl<S: Slots> Pacer<S> {
             missed: self.missed,
         };
         Ruling::allow(allow).ask_again_at(elapsed_at(ahead.due_ns(), now)).on_schedule(schedule)
+    }
+
+    /// After a resume the next slot is the first that was not yet due. The totals account for all before it.
+    fn take_up(&mut self, now: &Progress) {
+        if self.first_call.is_resume(now) {
+            self.slots.resume(active_ns(now), now.admitted, now.missed);
+            self.slots.pass(active_ns(now), u64::MAX, Fate::Missed);
+            (self.charged, self.missed) = (now.admitted, now.missed);
+        }
     }
 
     /// The latest slot that is due always stays: at one an hour, a moment's delay must not cost an hour.

@@ -21,7 +21,7 @@ pub struct Arrivals {
 impl FromSetup for PoissonLoad {
     fn from_setup(setup: &Setup) -> Result<Self> {
         let settings::PoissonLoad { rate, time_interval_ms } = checked_settings(setup)?;
-        let mean_gap_ns = Stage::endless(rate, time_interval_ms, setup.shards).step_ns;
+        let mean_gap_ns = Stage::endless(rate, time_interval_ms).step_ns * f64::from(setup.shards);
         let mut arrivals =
             Arrivals { random: Random::new(setup.seed, setup.shard.into()), mean_gap_ns, due_ns: 0.0 };
         arrivals.draw_gap();
@@ -51,5 +51,11 @@ impl Slots for Arrivals {
             count += 1;
         }
         count
+    }
+
+    /// Arrivals have no memory, so a new sequence is as good as the rest of the old one.
+    fn resume(&mut self, time_ns: f64, used: u64, _: u64) {
+        (self.random, self.due_ns) = (Random::new(self.random.bits(), used), time_ns);
+        self.draw_gap();
     }
 }

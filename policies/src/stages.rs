@@ -1,10 +1,8 @@
 //! Evenly spaced slots, at a rate that changes from stage to stage.
 
-use spillway_sdk::Setup;
-
 use crate::pacer::{Fate, Slots};
 
-/// One rate, as this shard sees it.
+/// One rate.
 #[derive(Clone, Copy)]
 pub struct Stage {
     pub step_ns: f64,
@@ -15,9 +13,9 @@ pub struct Stage {
 }
 
 impl Stage {
-    /// `rate` operations in each `interval_ms` over all shards, for ever.
-    pub fn endless(rate: f64, interval_ms: u64, shards: u32) -> Self {
-        let step_ns = interval_ms as f64 * 1e6 * f64::from(shards) / rate;
+    /// `rate` operations in each `interval_ms`, for ever.
+    pub fn endless(rate: f64, interval_ms: u64) -> Self {
+        let step_ns = interval_ms as f64 * 1e6 / rate;
         Self { step_ns, amount: u64::MAX, length_ns: f64::INFINITY }
     }
 }
@@ -25,11 +23,18 @@ impl Stage {
 /// The stages of a schedule. The last is endless.
 pub trait Plan: Clone {
     fn stage(&self, number: u64) -> Stage;
+
+    /// The number of the stage at `time_ns` and its start, if time alone decides that.
+    fn stage_at(&self, time_ns: f64) -> Option<(u64, f64)>;
 }
 
 impl Plan for Stage {
     fn stage(&self, _: u64) -> Stage {
         *self
+    }
+
+    fn stage_at(&self, _: f64) -> Option<(u64, f64)> {
+        Some((0, 0.0))
     }
 }
 
@@ -48,18 +53,36 @@ pub struct Staged<P> {
 impl Staged<Stage> {
     /// One rate, in operations a second, from `start_ns` on.
     pub fn steady(rate: f64, start_ns: f64) -> Self {
-        let stage = Stage::endless(rate, 1000, 1);
-        Self { plan: stage, number: 0, stage, start_ns, offset: 0.0, passed: 0 }
+        Self::at(Stage::endless(rate, 1000), 0, start_ns)
     }
 }
 
 impl<P: Plan> Staged<P> {
-    /// Each shard starts a little later than the one before, so that together they are evenly spaced.
-    pub fn new(plan: P, setup: &Setup) -> Self {
-        let offset = f64::from(setup.shard) / f64::from(setup.shards);
-        let mut slots = Self { stage: plan.stage(0), plan, number: 0, start_ns: 0.0, offset, passed: 0 };
+    pub fn new(plan: P) -> Self {
+        Self::at(plan, 0, 0.0)
+    }
+
+    fn at(plan: P, number: u64, start_ns: f64) -> Self {
+        let mut slots = Self { stage: plan.stage(number), plan, number, start_ns, offset: 0.0, passed: 0 };
         slots.leave_finished_stages();
         slots
+    }
+
+    /// The totals do not tell in which stage slots were missed. This takes the one that best explains the time.
+    fn retrace(&self, time_ns: f64, mut used: u64, missed: u64) -> Self {
+        let (mut before, mut guesses) = (self.clone(), Vec::new());
+        loop {
+            let mut guess = before.clone();
+            guess.pass(f64::INFINITY, missed, Fate::Missed);
+            guess.pass(f64::INFINITY, used, Fate::Used);
+            guesses.push(guess);
+            if used == 0 || missed == 0 {
+                break;
+            }
+            used -= before.pass(before.end_ns(), used.min(before.stage.amount), Fate::Used);
+        }
+        let error = |guess: &Self| (guess.due_ns() - time_ns).abs();
+        guesses.into_iter().min_by(|a, b| error(a).total_cmp(&error(b))).expect("there is a first guess")
     }
 
     /// Each time is worked out from the start of the stage, so rounding never adds up to drift.
@@ -125,5 +148,17 @@ impl<P: Plan> Slots for Staged<P> {
             self.leave_finished_stages();
         }
         total
+    }
+
+    fn resume(&mut self, time_ns: f64, used: u64, missed: u64) {
+        if let Some((number, start_ns)) = self.plan.stage_at(time_ns) {
+            *self = Self::at(self.plan.clone(), number, start_ns);
+            return;
+        }
+        *self = self.retrace(time_ns, used, missed);
+        if missed > 0 {
+            // A guess that runs ahead of the clock must not be waited for.
+            self.start_ns -= (self.due_ns() - time_ns - self.stage.step_ns).max(0.0);
+        }
     }
 }

@@ -6,6 +6,7 @@ mod gates;
 mod invalid;
 mod limits;
 mod rates;
+mod recorded;
 
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +14,7 @@ pub use gates::{ErrorBudget, FindMaxRate, LatencyCeiling, MinRate};
 pub use invalid::{Invalid, Validate};
 pub use limits::{ByteBudget, Count, StopOnMatch, Timeout};
 pub use rates::{AdvancedLoadBalance, ByteRate, IncreasingLoadBalance, LoadBalance, PoissonLoad, RateStage};
+pub use recorded::Due;
 
 /// The highest rate, in operations a second. Schedules are in whole nanoseconds.
 pub const MAX_PER_SECOND: f64 = 1e9;

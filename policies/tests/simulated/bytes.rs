@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use serde_json::json;
 use spillway_policies::{ByteBudget, ByteRate};
 use spillway_sdk::testing::{self, Sample};
-use spillway_sdk::{Policy, Ruling};
+use spillway_sdk::{Policy, Ruling, Traits};
 
 use crate::publisher::Publisher;
 use crate::{MS, SECOND, seeded};
@@ -38,6 +38,17 @@ proptest! {
     }
 
     #[test]
+    fn a_budget_ends_at_the_same_item_after_a_resume(sizes in sizes(), growth in 1..20usize, rounds in 1..6usize) {
+        let publisher = || Publisher::<ByteBudget>::new(json!({"Bytes": 100_000}));
+        let mut whole = publisher();
+        (0..rounds).for_each(|_| drop(offer(&mut whole, &sizes, growth)));
+        let mut again = Publisher { now: whole.now.clone(), ..publisher() };
+        while offer(&mut whole, &sizes, growth).then_stop.is_none() {}
+        while offer(&mut again, &sizes, growth).then_stop.is_none() {}
+        prop_assert_eq!(again.now.admitted, whole.now.admitted);
+    }
+
+    #[test]
     fn a_byte_rate_is_never_more_than_an_item_ahead(sizes in sizes(), growth in 1..4usize, rate in 1000..20_000u64) {
         let mut publisher = Publisher::<ByteRate>::shard(&json!({"Bytes": rate * 2}), 1, 2);
         let largest = (sizes.iter().max().unwrap() * growth) as u64;
@@ -57,4 +68,22 @@ fn a_byte_rate_makes_up_for_only_a_tenth_of_a_second() {
     publisher.now.elapsed_ns = 1110 * MS;
     let ruling = offer(&mut publisher, &[10], 1);
     assert_eq!((ruling.allow, ruling.schedule.unwrap().missed), (11, 100));
+}
+
+#[test]
+fn a_byte_rate_goes_on_at_its_pace_after_a_resume() {
+    let mut publisher = Publisher::<ByteRate>::new(json!({"Bytes": 1_000_000}));
+    let now = &mut publisher.now;
+    (now.elapsed_ns, now.admitted, now.bytes, now.missed) =
+        (50_000 * SECOND, 1_000_000_000, 40_000_000_000, 7);
+    for _ in 0..1000 {
+        assert_eq!(offer(&mut publisher, &[20], 2).schedule.unwrap().missed, 7);
+        publisher.now.elapsed_ns += MS;
+    }
+    assert!((publisher.now.bytes - 40_000_000_000).abs_diff(1_000_000) < 2000);
+}
+
+#[test]
+fn a_budget_cannot_be_divided_among_shards() {
+    assert!(!ByteBudget::TRAITS.contains(Traits::SHARDABLE));
 }

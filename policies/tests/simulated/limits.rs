@@ -11,11 +11,11 @@ proptest! {
 
     #[test]
     fn count_is_exact_over_any_offers_and_shards(
-        count in 0..300u64,
-        shards in 1..6u32,
+        count in prop_oneof![0..6u64, 0..300u64],
+        shards in 1..9u32,
         offers in prop::collection::vec((0..40u32, 0..40u32), 0..20),
     ) {
-        let sent = (0..shards).map(|shard| {
+        let sent = (0..shards).flat_map(|shard| {
             let mut publisher = Publisher::<Count>::shard(&json!({"Count": count}), shard, shards);
             for &(want, most) in offers.iter().chain(&[(1000, 1000)]) {
                 if publisher.stop.is_none() {
@@ -23,9 +23,11 @@ proptest! {
                 }
             }
             assert!(!publisher.stop.unwrap().failure);
-            publisher.now.admitted
+            (u64::from(shard)..).step_by(shards as usize).take(publisher.now.admitted as usize)
         });
-        prop_assert_eq!(sent.sum::<u64>(), count);
+        let mut indexes: Vec<_> = sent.collect();
+        indexes.sort_unstable();
+        prop_assert_eq!(indexes, Vec::from_iter(0..count));
     }
 }
 

@@ -6,6 +6,8 @@ mod gates;
 mod limits;
 mod publisher;
 mod rates;
+mod recorded_pace;
+mod resumes;
 
 use proptest::prelude::ProptestConfig;
 use proptest::test_runner::RngSeed;

@@ -11,7 +11,7 @@ fn rate() -> impl Strategy<Value = f64> {
     (1.0..=6.0).prop_map(|exponent| 10f64.powf(exponent).round())
 }
 
-fn stages() -> impl Strategy<Value = Value> {
+pub fn stages() -> impl Strategy<Value = Value> {
     let stage = (1..5000u32, prop::option::of(1..50u64), 0..200u64)
         .prop_map(|(rate, amount, timeout)| json!({"Rate": rate, "Amount": amount, "TimeoutMs": timeout}));
     prop::collection::vec(stage, 1..5).prop_map(|stages| json!({"Stages": stages}))
@@ -66,6 +66,14 @@ proptest! {
         let area: u64 = (0..5000).map(|ms| (start + increase * (ms / every_ms)).min(max)).sum();
         prop_assert!(is_near(publisher.run_until(5 * SECOND), area as f64 / 1000.0));
         prop_assert_eq!(publisher.now.missed, 0);
+    }
+
+    #[test]
+    fn the_shards_together_keep_the_schedule_of_one_process(settings in stages(), shards in 2..70u32) {
+        let times = |shard, shards, count| Publisher::<AdvancedLoadBalance>::shard(&settings, shard, shards).times(count);
+        let mut together: Vec<_> = (0..shards).flat_map(|shard| times(shard, shards, 4)).collect();
+        together.sort_unstable();
+        prop_assert_eq!(together, times(0, 1, 4 * shards as usize));
     }
 
     #[test]
