@@ -9,6 +9,7 @@ mod commands;
 mod endings;
 mod examples;
 mod filters;
+mod init;
 #[cfg(feature = "redis")]
 mod million;
 mod running;

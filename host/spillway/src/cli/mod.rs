@@ -1,7 +1,9 @@
 //! Reads the command line, and does what it says.
 
 mod check;
+mod completions;
 mod console;
+mod init;
 mod input;
 mod plugin;
 mod preview;
@@ -46,6 +48,8 @@ const EXIT_CODES: &str =
 
 #[derive(Subcommand)]
 enum Command {
+    /// Write a first session file, which needs no server
+    Init(init::Arguments),
     /// Run a session file
     Run(run::Arguments),
     /// Run a session file, as QaaS's `act` does
@@ -62,6 +66,8 @@ enum Command {
     State(state::Arguments),
     /// Write, build and try plugins
     Plugin(plugin::Arguments),
+    /// Print a script that makes a shell complete commands and options
+    Completions(completions::Arguments),
 }
 
 /// The process's exit code. Of several, the greatest stands.
@@ -97,6 +103,7 @@ pub fn main() -> Exit {
         Arguments::try_parse_from(&words).unwrap_or_else(|error| console::refuse_usage(error, &words));
     console::start_logging(arguments.logger_level, arguments.log_format);
     let result = match arguments.command {
+        Command::Init(arguments) => init::init(&arguments),
         Command::Run(arguments) => run::run(&arguments, false),
         Command::Act(arguments) => run::run(&arguments, true),
         Command::Check(arguments) => check::check(&arguments),
@@ -105,6 +112,7 @@ pub fn main() -> Exit {
         Command::Runs(arguments) => runs::runs(&arguments),
         Command::State(arguments) => state::state(&arguments),
         Command::Plugin(arguments) => plugin::plugin(&arguments),
+        Command::Completions(arguments) => completions::completions(&arguments),
     };
     result.unwrap_or_else(|Failure { exit, message, .. }| {
         console::say(format_args!("error: {message}"));
@@ -123,6 +131,11 @@ fn with_default_command(mut arguments: Vec<OsString>) -> Vec<OsString> {
         arguments.insert(1, "run".into());
     }
     arguments
+}
+
+/// `word` as it is typed in a shell.
+fn for_shell(word: &str) -> String {
+    shlex::Quoter::new().allow_nul(true).quote(word).expect("only a NUL is refused").into_owned()
 }
 
 /// Runs `work` to its end, and does not wait for a thread that is still blocked on a pipe.
