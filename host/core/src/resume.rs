@@ -31,20 +31,22 @@ pub struct Mark {
     pub elapsed_ns: u64,
     /// How much of that was spent in sleeps between passes.
     pub paused_ns: u64,
+    /// A policy made this admission the last, and whether that failed the run.
+    pub then_stop: Option<bool>,
 }
 
 /// A busy route journals thousands a second, so they are short.
-type MarkNumbers = (ItemId, u64, u64, u64, u64, u64);
+type MarkNumbers = (ItemId, u64, u64, u64, u64, u64, Option<bool>);
 
 impl From<MarkNumbers> for Mark {
-    fn from((last, operations, items, bytes, elapsed_ns, paused_ns): MarkNumbers) -> Self {
-        Self { last, operations, items, bytes, elapsed_ns, paused_ns }
+    fn from((last, operations, items, bytes, elapsed_ns, paused_ns, then_stop): MarkNumbers) -> Self {
+        Self { last, operations, items, bytes, elapsed_ns, paused_ns, then_stop }
     }
 }
 
 impl From<Mark> for MarkNumbers {
     fn from(mark: Mark) -> Self {
-        (mark.last, mark.operations, mark.items, mark.bytes, mark.elapsed_ns, mark.paused_ns)
+        (mark.last, mark.operations, mark.items, mark.bytes, mark.elapsed_ns, mark.paused_ns, mark.then_stop)
     }
 }
 

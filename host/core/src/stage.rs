@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
+pub use crate::extent::Extent;
 pub use crate::shard::Shard;
 use crate::{Batch, Column, ItemId, Items, Result, Shared, random};
 
@@ -51,6 +52,11 @@ impl RunContext {
     /// The context of a check or a preview.
     pub fn rehearsal(id: &str, seed: u64) -> Self {
         Self { is_rehearsal: true, ..Self::new(id, seed) }
+    }
+
+    /// The same for one shard of the run.
+    pub fn sharded(self, shard: Shard) -> Self {
+        Self { shard, ..self }
     }
 
     /// The setup of the part that `label` names.
@@ -133,6 +139,8 @@ pub enum Repeats {
     While(String),
     /// It reads a pipe. Each shard can be given the same input, but a resume cannot tell that it was.
     IfPipedAgain,
+    /// Each shard can read the same, but a resume cannot tell that nothing has changed. The text says why.
+    Unchecked(String),
     /// It may not. The text says why, and what to do in place of a resume.
     Never(String),
 }
@@ -145,6 +153,11 @@ pub trait Source: Send + Sync {
     /// Decides whether its publisher can be resumed and sharded. Every run asks before it reads.
     fn repeats(&self) -> Result<Repeats> {
         Ok(Repeats::Never("it does not say that its items repeat".to_owned()))
+    }
+
+    /// Whether `check` may sample it, and how many items it has. It connects to nothing, and reads little.
+    fn extent(&self) -> Extent {
+        Extent::Unseen
     }
 
     /// Called once a publisher has read it to the end, and every item is delivered, filtered or dead-lettered.

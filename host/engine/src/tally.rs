@@ -49,8 +49,8 @@ pub(crate) struct Totals {
     pub figures: Vec<Figure>,
     pub gates: Vec<Gate>,
     pub timeline: Timeline,
-    /// The last item that the policies let go.
-    last_admitted: ItemId,
+    /// Of the last admission.
+    mark: Mark,
     /// The time that it had run before a resume.
     earlier_seconds: f64,
     stopped_by: Option<String>,
@@ -63,17 +63,18 @@ impl Totals {
     /// The totals as they will be once `operations` more are admitted, which hold `ids`.
     pub fn mark_after(&self, operations: u32, ids: &[ItemId], now: u64) -> Mark {
         Mark {
-            last: ids.last().copied().unwrap_or(self.last_admitted),
+            last: ids.last().copied().unwrap_or(self.mark.last),
             operations: self.admitted + u64::from(operations),
             items: self.admitted_items + ids.len() as u64,
             bytes: self.bytes,
             elapsed_ns: now.saturating_sub(self.started_ns),
             paused_ns: self.paused_by(now),
+            then_stop: self.mark.then_stop,
         }
     }
 
     pub fn move_to(&mut self, mark: &Mark) {
-        (self.last_admitted, self.admitted, self.admitted_items) = (mark.last, mark.operations, mark.items);
+        (self.mark, self.admitted, self.admitted_items) = (*mark, mark.operations, mark.items);
     }
 
     /// Starts from what the publisher did before a resume.

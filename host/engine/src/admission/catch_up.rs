@@ -1,6 +1,8 @@
 //! After a resume, takes the items that the policies had let go already, without asking or charging them.
 
-use spillway_core::resume::Mark;
+use spillway_core::policy::Stop;
+use spillway_core::resume::{Mark, Past};
+use spillway_core::summary::Status;
 
 use super::{Admission, End};
 use crate::backlog::Watermark;
@@ -60,5 +62,25 @@ impl Admission<'_> {
             }
         }
         None
+    }
+
+    /// Ends a publisher that had admitted all it was to. A fresh policy may not be able to tell.
+    pub(super) async fn stop_as_before(&mut self, Past { summary, mark, .. }: &Past) -> bool {
+        let (tally, then_stop) = (&self.account.tally, mark.and_then(|mark| mark.then_stop));
+        let Some(failure) = then_stop.or((summary.status == Status::Succeeded).then_some(false)) else {
+            return false;
+        };
+        match &summary.stopped_by {
+            Some(policy) => tally.stop_for(policy, &Stop { reason: summary.stop_reason.clone(), failure }),
+            None if summary.status == Status::Succeeded => tally.stop(&summary.stop_reason),
+            None if failure => {
+                tally.fail("a policy failed the run", "a policy failed the run before the resume")
+            }
+            None => {
+                self.decide(0, None).await;
+                tally.stop("a policy stopped it before the resume");
+            }
+        }
+        true
     }
 }

@@ -10,7 +10,6 @@ use parking_lot::Mutex;
 use spillway_core::Shared;
 use spillway_core::policy::{Offer, Stop};
 use spillway_core::resume::{Mark, Past};
-use spillway_core::summary::Status;
 use tokio::sync::mpsc::UnboundedSender;
 
 pub(crate) use self::timing::Timing;
@@ -87,8 +86,9 @@ impl Admission<'_> {
         if let Some(end) = early_end {
             return end;
         }
-        if let Some(Past { summary, .. }) = past.filter(|past| past.summary.status == Status::Succeeded) {
-            tally.stop(&summary.stop_reason);
+        if let Some(past) = past
+            && self.stop_as_before(past).await
+        {
             return End::Stopped { mid_pass: false };
         }
         loop {
@@ -198,6 +198,7 @@ impl Admission<'_> {
             let totals = self.account.tally.totals();
             (totals.admitted_items, totals.mark_after(decision.allow, &items.ids, now))
         };
+        let mark = Mark { then_stop: decision.then_stop.as_ref().map(|(_, stop)| stop.failure), ..mark };
         self.timing.uptake.note(now, items.len());
         let due = self.due_times(&decision, &available, now);
         self.hand_over(Parcel::new(first, items, due, &available.chunk_ends), skipped, Some(mark)).await;

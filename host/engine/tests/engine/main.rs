@@ -2,11 +2,15 @@
 
 mod delivery;
 mod feeding;
+mod journal;
 mod parts;
 mod properties;
+mod resuming;
 mod sessions;
+mod sharding;
 mod streams;
 mod target;
+mod timeline;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,8 +18,10 @@ use std::time::Duration;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use spillway_core::record::{DeadLetters, Ledger, Recorder, Route, Settled};
-use spillway_core::stage::RunContext;
+use spillway_core::resume::Mark;
+use spillway_core::stage::{RunContext, Shard};
 use spillway_core::summary::{PublisherSummary, RunSummary};
+use spillway_core::timeline::Stretch;
 use spillway_core::{Error, ItemId, Outcome, Result};
 use spillway_engine::{Control, Engine, Publisher, Session};
 
@@ -38,6 +44,7 @@ struct Row {
 struct Record {
     admitted: Arc<Mutex<Vec<ItemId>>>,
     rows: Arc<Mutex<Vec<Row>>>,
+    timeline: Arc<Mutex<Vec<Stretch>>>,
     /// It breaks when more than this many items are admitted.
     capacity: Option<usize>,
 }
@@ -65,11 +72,15 @@ impl Recorder for Record {
     fn ledger(&self, _: &Route) -> Result<Arc<dyn Ledger>> {
         Ok(Arc::new(self.clone()))
     }
+
+    fn plot(&self, stretch: Stretch) {
+        self.timeline.lock().push(stretch);
+    }
 }
 
 #[async_trait]
 impl Ledger for Record {
-    fn admit(&self, _: u64, ids: &[ItemId], _: &spillway_core::resume::Mark) -> Result<()> {
+    fn admit(&self, _: u64, ids: &[ItemId], _: &Mark) -> Result<()> {
         let mut admitted = self.admitted.lock();
         if self.capacity.is_some_and(|capacity| admitted.len() + ids.len() > capacity) {
             return Err(Error::new("the disk is full"));
@@ -96,7 +107,10 @@ impl DeadLetters for Record {
 #[derive(Default)]
 struct Trial {
     record: Record,
+    /// Takes the place of `record`.
+    journal: Option<journal::Journal>,
     interrupt_after: Option<Duration>,
+    shard: Shard,
 }
 
 struct Ran {
@@ -118,7 +132,11 @@ impl Trial {
                     control.interrupt();
                 });
             }
-            let engine = Engine::new(RunContext::new("test", 1), Arc::new(self.record.clone()), control);
+            let recorder: Arc<dyn Recorder> = match self.journal {
+                Some(journal) => Arc::new(journal),
+                None => Arc::new(self.record.clone()),
+            };
+            let engine = Engine::new(RunContext::new("test", 1).sharded(self.shard), recorder, control);
             let run =
                 tokio::time::timeout(Duration::from_secs(20_000), engine.runtime_timer_only().run(sessions));
             Ran { summary: run.await.expect("the run hangs"), record: self.record, took: started.elapsed() }

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use spillway_core::policy::{Offer, Policy, Progress, Ruling, Schedule, Stop};
 use spillway_core::stage::{
-    DataSource, Factory, Filter, Filtered, Page, Reader, Rejection, Serialized, Serializer, Setup, Source,
-    Traits, Want,
+    DataSource, Factory, Filter, Filtered, Page, Reader, Rejection, Repeats, Serialized, Serializer, Setup,
+    Source, Traits, Want,
 };
 use spillway_core::{Batch, BodyKind, Column, Error, Items, Result, fields};
 
@@ -16,8 +16,10 @@ pub struct Numbers {
     pub count: u64,
     /// With more than 0, item `i` has the order key `i % keys`.
     pub keys: u64,
+    pub is_seekable: bool,
     pub made: Arc<AtomicU64>,
     pub commits: Arc<AtomicU64>,
+    pub next: u64,
 }
 
 pub fn numbers(count: u64) -> DataSource {
@@ -39,6 +41,10 @@ impl Source for Numbers {
         Ok(Box::new(self.clone()))
     }
 
+    fn repeats(&self) -> Result<Repeats> {
+        Ok(Repeats::While(self.count.to_string()))
+    }
+
     fn commit(&self) -> Result<()> {
         self.commits.fetch_add(1, Ordering::Relaxed);
         Ok(())
@@ -46,16 +52,22 @@ impl Source for Numbers {
 }
 
 impl Reader for Numbers {
+    fn traits(&self) -> Traits {
+        Traits { seekable: self.is_seekable, ..Traits::default() }
+    }
+
     fn read(&mut self, want: Want) -> Result<Page> {
-        let range = want.first..self.count.min(want.first + u64::from(want.count));
-        self.made.fetch_add(range.end - range.start, Ordering::Relaxed);
+        assert!(self.is_seekable || (want.first, want.step) == (self.next, 1), "it cannot seek");
+        self.next = want.first + u64::from(want.count) * u64::from(want.step);
+        let range = (want.first..self.count.min(self.next)).step_by(want.step as usize);
+        self.made.fetch_add(range.clone().count() as u64, Ordering::Relaxed);
         let column =
             |modulus: u64| range.clone().map(|i| Some((i % modulus).to_string())).collect::<Column>();
         let mut batch = Batch::new(BodyKind::Json, column(u64::MAX));
         if self.keys > 0 {
             batch = batch.with_field(fields::ORDER_KEY, column(self.keys));
         }
-        Ok(Page { batch, rejections: Vec::new(), done: range.end == self.count })
+        Ok(Page { batch, rejections: Vec::new(), done: self.next >= self.count })
     }
 }
 

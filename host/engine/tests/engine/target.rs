@@ -42,6 +42,8 @@ pub struct Target {
     pub is_bad: Script<bool>,
     /// A bad item spoils its whole request.
     pub is_atomic: bool,
+    /// It refuses an item that it holds already.
+    pub is_keyed: bool,
     pub state: Arc<Mutex<State>>,
 }
 
@@ -63,6 +65,7 @@ impl Default for Target {
             delay: Arc::new(|_| Duration::from_millis(1)),
             is_bad: Arc::new(|_| false),
             is_atomic: false,
+            is_keyed: false,
             state: Arc::default(),
         }
     }
@@ -97,7 +100,7 @@ impl Target {
     }
 
     /// The items to store, and the report.
-    fn handle(&self, items: &[u64], mood: Mood) -> (Vec<u64>, Report) {
+    fn handle(&self, items: &[u64], mood: Mood, held: &[u64]) -> (Vec<u64>, Report) {
         let busy = || Fate::Busy("busy".into(), None);
         if self.is_atomic && mood == Mood::Fine && items.iter().any(|&item| (self.is_bad)(item)) {
             return (Vec::new(), Report::all(items.len(), Fate::Suspect("bad".into())));
@@ -113,6 +116,7 @@ impl Target {
                 Mood::Down(_) => Fate::NotSent("down".into()),
                 Mood::Left => Fate::Unwanted("the reader left".into()),
                 _ if (self.is_bad)(item) => Fate::Refused("bad".into()),
+                _ if self.is_keyed && held.contains(&item) => Fate::Duplicate("taken".into()),
                 _ => Fate::Confirmed,
             };
             if matches!(fate, Fate::Confirmed | Fate::NoAnswer(_)) && !(self.is_bad)(item) {
@@ -165,7 +169,7 @@ impl Connection for Link {
         if let Mood::Down(time) = mood {
             state.down_until = Some(Instant::now() + time);
         }
-        let (mut stored, report) = target.handle(&items, mood);
+        let (mut stored, report) = target.handle(&items, mood, &state.stored);
         (self.is_lost, self.is_stalled) = (report.connection_lost.is_some(), mood == Mood::Stall);
         match target.profile.order {
             Order::AcrossRequests => state.stored.append(&mut stored),

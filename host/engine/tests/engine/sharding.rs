@@ -1,0 +1,42 @@
+//! Shards together send what one process does.
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use spillway_core::stage::Shard;
+
+use crate::parts::{Numbers, Treat, filter};
+use crate::target::Target;
+use crate::{Record, Trial};
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 100, rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn each_item_goes_to_the_shard_of_its_index(
+        sources in prop::collection::vec((0..200_u64, any::<bool>()), 1..4),
+        passes in 1..4_u64,
+        count in 1..9_u32,
+    ) {
+        let rows_of = |shard: Shard| {
+            let sieve = filter(true, |item| if item % 9 == 4 { Treat::Reject } else { Treat::Copies(item as usize % 3) });
+            let mut publisher = Target::default().publisher("publisher").iterations(passes).filter(sieve);
+            for &(count, is_seekable) in &sources {
+                publisher = publisher.source(Numbers { count, is_seekable, ..Numbers::default() }.source());
+            }
+            let ran = Trial { shard, ..Trial::default() }.publisher(publisher.dead_letters(Record::default()));
+            Vec::from_iter(ran.record.rows().into_iter().map(|row| (row.id, row.outcome, row.body)))
+        };
+        let whole = rows_of(Shard::WHOLE);
+        for index in 0..count {
+            let own = whole.iter().filter(|(id, ..)| id.index % u64::from(count) == u64::from(index));
+            prop_assert_eq!(rows_of(Shard { index, count }), Vec::from_iter(own.cloned()));
+        }
+    }
+}
+
+#[test]
+fn a_looping_shard_with_no_item_of_its_own_ends() {
+    let trial = Trial { shard: Shard { index: 5, count: 8 }, ..Trial::default() };
+    let ran = trial.publisher(Target::default().of(3).looping());
+    assert_eq!((ran.only().admitted, &*ran.only().stop_reason), (0, "no more items"));
+}
