@@ -92,10 +92,7 @@ impl Account {
     pub fn resend(&self, parcel: Parcel, send: impl Fn(Parcel)) -> Option<Parcel> {
         let (again, rest) = self.backlog.lock().divide(parcel);
         for parcel in again {
-            let mut totals = self.tally.totals();
-            totals.owed -= parcel.len() as u64;
-            totals.bytes += parcel.items.batch.bodies().data().len() as u64;
-            drop(totals);
+            self.tally.totals().owed -= parcel.len() as u64;
             self.hold(&parcel.items);
             send(parcel);
         }

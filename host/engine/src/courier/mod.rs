@@ -144,7 +144,9 @@ impl<'a> Courier<'a> {
         }
         for (piece, rejection) in packed.pieces {
             let packed_bytes = if rejection.is_some() { 0 } else { piece.bytes() };
-            self.account.tally.totals().resize(piece.items.batch.bodies().data().len(), packed_bytes);
+            if piece.history.resent_after.is_none() {
+                self.account.tally.totals().resize(piece.items.batch.bodies().data().len(), packed_bytes);
+            }
             match rejection {
                 Some(reason) => {
                     self.account

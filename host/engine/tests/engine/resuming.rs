@@ -116,7 +116,7 @@ proptest! {
             journal = journal.crashed((journal.len() as f64 * share) as usize, lag);
             let resumed = run_on(&journal, shape.session());
             prop_assert_eq!(journal.outcomes(), whole.outcomes());
-            let totals = |ran: &Ran| (ran.only().outcomes, ran.only().admitted, ran.only().status);
+            let totals = |ran: &Ran| (ran.only().outcomes, ran.only().admitted, ran.only().bytes, ran.only().status);
             prop_assert_eq!(totals(&resumed), totals(&expected));
         }
     }
