@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use spillway_core::stage::RunContext;
-use spillway_core::summary::{RunSummary, Status};
+use spillway_core::summary::RunSummary;
 use spillway_core::{Error, Result};
 use spillway_engine::{Control, Engine, Problem, Session};
 use spillway_store::{NewRun, Store};
@@ -57,12 +57,8 @@ impl Runner {
         let store = Store::at(self.store.unwrap_or_else(|| DEFAULT_STORE.into()));
         let record = Arc::new(blocking(move || store.create_run(NewRun { seed, ..self.description })).await?);
         let engine = Engine::new(RunContext::new(record.id(), seed), record.clone(), self.control);
-        let mut summary = RunSummary { skipped: self.skipped, ..engine.run(self.sessions).await };
-        let kept = summary.clone();
-        if let Err(error) = blocking(move || record.finish(&kept)).await {
-            (summary.status, summary.error) = (Status::Failed, Some(error.to_string()));
-        }
-        Ok(summary)
+        let summary = RunSummary { skipped: self.skipped, ..engine.run(self.sessions).await };
+        blocking(move || Ok(record.finish(summary))).await
     }
 }
 

@@ -7,9 +7,10 @@ use std::{fs, io};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use spillway_core::json::JsonText;
+use spillway_core::stage::Shard;
 use spillway_core::summary::RunSummary;
 
-use crate::files;
+use crate::files::{self, Replacement};
 
 /// The version of the format that this release writes. It reads every version up to this one.
 pub const FORMAT_VERSION: u32 = 1;
@@ -25,6 +26,14 @@ pub struct NewRun {
     pub components: BTreeMap<String, String>,
     /// The session file, if there is one.
     pub file: Option<String>,
+    /// Its share of the items.
+    pub shard: Shard,
+    /// Stands for all that must be the same for a resume.
+    pub digest: String,
+    /// The size past which its oldest successes lose their rows. At least [`crate::MIN_MAX_BYTES`].
+    pub max_bytes: Option<u64>,
+    /// The run whose items it sends again.
+    pub replay_of: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -38,8 +47,26 @@ pub(crate) struct Manifest {
     pub file: Option<String>,
     pub components: BTreeMap<String, String>,
     pub plan: JsonText,
+    #[serde(default)]
+    pub shard: Shard,
+    /// Absent if the release that wrote it could not resume.
+    pub digest: Option<String>,
+    pub max_bytes: Option<u64>,
+    pub replay_of: Option<String>,
+    /// When each resume began.
+    #[serde(default)]
+    pub resumed: Vec<Timestamp>,
+    /// The runs that it was merged from.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub merged: Vec<Part>,
     /// Absent while the run is live, and after a crash.
     pub end: Option<End>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Part {
+    pub run: String,
+    pub shard: Shard,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -51,9 +78,41 @@ pub(crate) struct End {
 }
 
 impl Manifest {
-    pub fn new(run: String, started: Timestamp, NewRun { seed, plan, components, file }: NewRun) -> Self {
-        let spillway = env!("CARGO_PKG_VERSION").to_owned();
-        Self { format: FORMAT_VERSION, spillway, run, started, seed, file, components, plan, end: None }
+    pub fn new(run: String, started: Timestamp, new: NewRun) -> Self {
+        let NewRun { seed, plan, components, file, shard, digest, max_bytes, replay_of } = new;
+        Self {
+            format: FORMAT_VERSION,
+            spillway: env!("CARGO_PKG_VERSION").to_owned(),
+            run,
+            started,
+            seed,
+            file,
+            components,
+            plan,
+            shard,
+            digest: Some(digest),
+            max_bytes,
+            replay_of,
+            resumed: Vec::new(),
+            merged: Vec::new(),
+            end: None,
+        }
+    }
+
+    pub fn resumes(&self) -> u32 {
+        self.resumed.len() as u32
+    }
+
+    /// Replaces the manifest in `folder` at one stroke, and returns once that is on the disk.
+    pub fn install(&self, folder: &Path) -> io::Result<()> {
+        Replacement::prepare(folder.join(files::MANIFEST), &self.to_bytes())?.install()?;
+        files::sync_folder(folder)
+    }
+
+    /// Gives `summary` the members that are the manifest's to say.
+    pub fn stamp(&self, summary: RunSummary) -> RunSummary {
+        let shard = Some(self.shard).filter(|&shard| shard != Shard::WHOLE);
+        RunSummary { shard, resumes: self.resumes(), ..summary }
     }
 
     pub fn read(folder: &Path) -> io::Result<Self> {

@@ -1,34 +1,38 @@
 //! A run as a reader sees it.
 
 use std::collections::BTreeMap;
-use std::fs::{File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use spillway_core::json::JsonText;
-use spillway_core::summary::{PublisherSummary, RunSummary, Status};
-use spillway_core::{Error, Result};
+use spillway_core::record::Route;
+use spillway_core::resume::{Past, Unknown};
+use spillway_core::stage::Shard;
+use spillway_core::summary::{RunSummary, Status};
+use spillway_core::{Counts, Error, Result};
 
-use crate::journal::{self, RouteState, State};
+use crate::journal::{self, Recovered, State};
+use crate::lock::Lock;
 use crate::manifest::Manifest;
-use crate::{Rows, export, files};
+use crate::{Rows, Timeline, export, files};
 
 /// The record of one run, finished or not.
 #[derive(Debug, Clone)]
 pub struct Run {
     folder: PathBuf,
-    manifest: Manifest,
+    pub(crate) manifest: Manifest,
     is_live: bool,
 }
 
 impl Run {
     pub(crate) fn open(folder: PathBuf) -> Result<Self> {
-        // The lock comes first: a run that ends between the two must not look crashed.
-        let is_locked = is_locked(&folder);
+        // A run that ends or is resumed just as its manifest is read must not look crashed.
+        let was_locked = Lock::is_held(&folder);
         let manifest = Manifest::read(&folder)
             .map_err(|error| Error::new(format_args!("cannot open {}: {error}", folder.display())))?;
-        Ok(Self { is_live: is_locked && manifest.end.is_none(), folder, manifest })
+        let is_live = manifest.end.is_none() && (was_locked || Lock::is_held(&folder));
+        Ok(Self { is_live, folder, manifest })
     }
 
     /// Its ID.
@@ -44,6 +48,11 @@ impl Run {
     /// When it ended, unless it is live or crashed.
     pub fn ended(&self) -> Option<Timestamp> {
         self.manifest.end.as_ref().map(|end| end.at)
+    }
+
+    /// Whether a process was writing it when it was opened.
+    pub fn is_live(&self) -> bool {
+        self.is_live
     }
 
     /// The session file that it ran.
@@ -66,68 +75,155 @@ impl Run {
         &self.manifest.components
     }
 
+    /// The seed that repeats it.
+    pub fn seed(&self) -> u64 {
+        self.manifest.seed
+    }
+
+    /// Its share of the items.
+    pub fn shard(&self) -> Shard {
+        self.manifest.shard
+    }
+
+    /// [`crate::NewRun::digest`], unless it is from a release that kept none.
+    pub fn digest(&self) -> Option<&str> {
+        self.manifest.digest.as_deref()
+    }
+
+    /// The run whose items it sent again.
+    pub fn replay_of(&self) -> Option<&str> {
+        self.manifest.replay_of.as_deref()
+    }
+
+    /// Whether it was merged from other runs.
+    pub fn is_merged(&self) -> bool {
+        !self.manifest.merged.is_empty()
+    }
+
+    /// How often it was resumed.
+    pub fn resumes(&self) -> u32 {
+        self.manifest.resumes()
+    }
+
+    /// When each resume began.
+    pub fn resumed_at(&self) -> &[Timestamp] {
+        &self.manifest.resumed
+    }
+
+    /// The limit on its size.
+    pub fn max_bytes(&self) -> Option<u64> {
+        self.manifest.max_bytes
+    }
+
+    /// The size of its files.
+    pub fn bytes_on_disk(&self) -> u64 {
+        files::size(&self.folder)
+    }
+
     /// How it went. For a live or crashed run, this is as much as the journal knows.
     pub fn summary(&self) -> RunSummary {
         if let Some(end) = &self.manifest.end {
             return end.summary.clone();
         }
         let status = if self.is_live { Status::Running } else { Status::Crashed };
-        let (publishers, error) = match journal::recover(&self.folder) {
-            Ok(recovered) => (summarize(&recovered.state, status), recovered.damage),
-            Err(error) => (Vec::new(), Some(error)),
-        };
-        let error = error.map(|error| error.to_string());
-        RunSummary { error, publishers, ..RunSummary::new(self.id(), status, self.manifest.seed) }
+        let recovered = journal::recover(&self.folder);
+        let Recovered { state, damage, .. } = recovered.unwrap_or_else(Recovered::from_damage);
+        self.manifest.stamp(RunSummary {
+            error: damage.map(|error| error.to_string()),
+            publishers: state.summaries(self.is_live),
+            ..RunSummary::new(self.id(), status, self.seed())
+        })
     }
 
-    /// Its rows in the order they settled. Unless it is live, an `unknown` row follows for each
-    /// delivery that never settled.
+    /// Each route in the order that they began, with its totals. They agree with [`Self::rows`].
+    pub fn routes(&self) -> io::Result<Vec<(Route, Counts)>> {
+        let (recovered, is_live) = self.recover()?;
+        let routes = recovered.state.routes.into_iter();
+        Ok(routes.map(|known| (known.totals.route.clone(), known.outcomes(is_live))).collect())
+    }
+
+    /// One row for each delivery that has one, in the order they settled. An `unknown` row follows for
+    /// each delivery that never settled and is not in flight.
     pub fn rows(&self) -> io::Result<Rows> {
-        let mut recovered = journal::recover(&self.folder)?;
-        if let Some(end) = &self.manifest.end
-            && (recovered.lost_rows || recovered.bytes != end.journal_bytes)
-        {
-            recovered.damage = Some(files::damaged("a file is shorter than it was when the run ended"));
-        }
-        Ok(Rows::new(self.folder.clone(), recovered, !self.is_live))
+        let (recovered, is_live) = self.recover()?;
+        Ok(Rows::new(self.folder.clone(), recovered, is_live))
+    }
+
+    /// How its publishers went over time.
+    pub fn timeline(&self) -> io::Result<Timeline> {
+        Timeline::open(&self.folder)
     }
 
     /// Writes each of [`Self::rows`] as a line of JSON.
     pub fn export_jsonl(&self, out: &mut dyn Write) -> io::Result<()> {
         export::jsonl(self.rows()?, out)
     }
-}
 
-fn is_locked(folder: &Path) -> bool {
-    let probe = |lock: File| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock));
-    File::open(folder.join(files::LOCK)).is_ok_and(probe)
-}
-
-fn summarize(state: &State, status: Status) -> Vec<PublisherSummary> {
-    let mut publishers: Vec<PublisherSummary> = Vec::new();
-    let stop_reason = if status == Status::Crashed { "the run's process ended abruptly" } else { "" };
-    for state in &state.routes {
-        let (session, name) = (&state.totals.route.session, &state.totals.route.publisher);
-        let known = publishers.iter().position(|known| (&known.session, &known.name) == (session, name));
-        let position = known.unwrap_or_else(|| {
-            publishers.push(PublisherSummary::new(session, name, status, stop_reason));
-            publishers.len() - 1
-        });
-        add_route(&mut publishers[position], state);
+    /// What each publisher that had started would go on from, or why the run cannot be resumed.
+    pub fn past(&self, unknown: Unknown) -> Result<Vec<Past>> {
+        if self.is_live {
+            return Err(self.refusal(Self::IS_LIVE));
+        }
+        Ok(self.resumable_state()?.pasts(unknown))
     }
-    publishers
+
+    /// Marks a run that has ended as failed, because of something that followed it.
+    pub fn fail(&self, error: &str) -> Result<()> {
+        let fail = || {
+            let _lock = Lock::take(&self.folder)?.ok_or_else(|| io::Error::other(Self::IS_LIVE))?;
+            let mut manifest = Manifest::read(&self.folder)?;
+            let end = manifest.end.as_mut().ok_or_else(|| io::Error::other("it has not ended"))?;
+            note_failure(&mut end.summary, error);
+            manifest.install(&self.folder)
+        };
+        fail().map_err(|error| Error::new(format_args!("cannot mark run {} as failed: {error}", self.id())))
+    }
+
+    pub(crate) const IS_LIVE: &str = "it is still running";
+
+    pub(crate) fn refusal(&self, reason: impl std::fmt::Display) -> Error {
+        Error::new(format_args!("cannot resume run {}: {reason}", self.id()))
+    }
+
+    pub(crate) fn resumable_state(&self) -> Result<State> {
+        if self.is_merged() {
+            return Err(self.refusal("it was merged from shards; resume those, and merge them again"));
+        }
+        if self.digest().is_none() {
+            return Err(self.refusal("an earlier Spillway wrote it, which did not record how far it got"));
+        }
+        let (Recovered { state, damage, .. }, _) = self.recover().map_err(|error| self.refusal(error))?;
+        let is_short = files::size(&files::segment(&self.folder, state.end.segment)) < state.end.bytes;
+        match damage.or_else(|| is_short.then(|| files::damaged("its last rows are missing"))) {
+            Some(damage) => Err(self.refusal(damage)),
+            None => Ok(state),
+        }
+    }
+
+    /// What the journal says now, and whether the run is live.
+    fn recover(&self) -> io::Result<(Recovered, bool)> {
+        let mut recovered = journal::recover(&self.folder)?;
+        if recovered.state.resumes > self.resumes() {
+            let resumed = Self::open(self.folder.clone()).map_err(io::Error::other)?;
+            if resumed.resumes() > self.resumes() {
+                return resumed.recover();
+            }
+        }
+        if let Some(end) = &self.manifest.end
+            && (recovered.lost_rows || recovered.bytes != end.journal_bytes)
+        {
+            let shorter = || files::damaged("a file is shorter than it was when the run ended");
+            recovered.damage.get_or_insert_with(shorter);
+        }
+        Ok((recovered, self.is_live))
+    }
 }
 
-fn add_route(publisher: &mut PublisherSummary, state: &RouteState) {
-    let (totals, unsettled) = (&state.totals, state.unsettled_count());
-    publisher.outcomes = [publisher.outcomes, totals.outcomes].into_iter().sum();
-    publisher.admitted += totals.settled + unsettled;
-    if publisher.status == Status::Crashed {
-        publisher.outcomes.unknown += unsettled;
-    }
-    publisher.seconds =
-        publisher.seconds.max(totals.updated_ns.saturating_sub(totals.opened_ns) as f64 / 1e9);
-    if publisher.seconds > 0.0 {
-        publisher.items_per_second = publisher.outcomes.successes() as f64 / publisher.seconds;
+pub(crate) fn note_failure(summary: &mut RunSummary, error: &str) {
+    summary.status = Status::Failed;
+    match &mut summary.error {
+        Some(known) if known.contains(error) => {}
+        Some(known) => *known += &format!("; {error}"),
+        None => summary.error = Some(error.to_owned()),
     }
 }

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use spillway_core::resume::Unknown;
 use spillway_core::{Error, Result, text};
 
 use crate::manifest::Manifest;
@@ -36,6 +37,7 @@ impl Store {
     }
 
     pub(crate) fn create_run_with(&self, run: NewRun, limits: Limits) -> Result<RunWriter> {
+        Limits::check(run.max_bytes)?;
         let create = || {
             self.create_folders()?;
             let started = Timestamp::now();
@@ -44,6 +46,21 @@ impl Store {
         create().map_err(|error| {
             Error::new(format_args!("cannot start a record in {}: {error}", self.root.display()))
         })
+    }
+
+    /// Goes on with a run that has ended or crashed. Without `max_bytes` it keeps the limit that it had.
+    ///
+    /// It reads the rows of the deliveries to send again, if there are any. A refusal changes nothing.
+    pub fn resume(&self, run: &Run, unknown: Unknown, max_bytes: Option<u64>) -> Result<RunWriter> {
+        Limits::check(max_bytes)?;
+        RunWriter::resume(run, unknown, max_bytes, Limits::default())
+    }
+
+    /// The bytes that are free for it, unless its file system does not tell. It need not exist yet.
+    pub fn free_bytes(&self) -> Option<u64> {
+        let existing =
+            std::path::absolute(&self.root).ok()?.ancestors().find(|path| path.exists())?.to_owned();
+        files::space(&existing).map(|space| space.free)
     }
 
     /// The runs that can be opened, oldest first.
@@ -80,11 +97,11 @@ impl Store {
         Run::open(self.runs().join(id))
     }
 
-    fn runs(&self) -> PathBuf {
+    pub(crate) fn runs(&self) -> PathBuf {
         self.root.join("runs")
     }
 
-    fn create_folders(&self) -> io::Result<()> {
+    pub(crate) fn create_folders(&self) -> io::Result<()> {
         let is_new = !self.runs().exists();
         files::create_folder(&self.runs())?;
         if is_new {
@@ -94,7 +111,7 @@ impl Store {
         Ok(())
     }
 
-    fn ids(&self) -> Result<Vec<String>> {
+    pub(crate) fn ids(&self) -> Result<Vec<String>> {
         let read = || -> io::Result<Vec<String>> {
             let mut ids = Vec::new();
             for entry in std::fs::read_dir(self.runs())? {
@@ -115,7 +132,7 @@ impl Store {
 }
 
 /// The date and time in UTC, then four digits for the microsecond and four random ones.
-fn new_id(started: Timestamp) -> io::Result<String> {
+pub(crate) fn new_id(started: Timestamp) -> io::Result<String> {
     let random = getrandom::u32().map_err(|error| io::Error::other(error.to_string()))?;
     let bits = (started.subsec_microsecond() as u64) << 20 | u64::from(random >> 12);
     let digits = (0..8).rev().map(|place| char::from(ID_DIGITS[(bits >> (place * 5)) as usize % 32]));

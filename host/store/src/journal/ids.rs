@@ -16,13 +16,41 @@ pub(crate) struct IdRun {
 }
 
 impl IdRun {
+    /// A reader takes a longer run for damage, so that one bad digit cannot give it endless rows.
+    pub const MAX_COUNT: u64 = 1 << 24;
+
+    pub fn one(first: ItemId) -> Self {
+        Self { first, count: 1, step: 1 }
+    }
+
+    /// Takes in `id` if it goes on where this ends.
+    pub fn absorb(&mut self, id: ItemId) -> bool {
+        if self.count == 1 {
+            self.step = id.index.checked_sub(self.first.index).unwrap_or(1);
+        }
+        let follows = self.count < Self::MAX_COUNT && id == self.get(self.count);
+        self.count += u64::from(follows);
+        follows
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = ItemId> {
+        (0..self.count).map(move |position| self.get(position))
+    }
+
+    pub fn last(&self) -> ItemId {
+        self.get(self.count.saturating_sub(1))
+    }
+
     pub fn encode(mut ids: &[ItemId]) -> Vec<Self> {
         let mut runs = Vec::new();
         while let [first, rest @ ..] = ids {
             let step = rest.first().and_then(|second| second.index.checked_sub(first.index)).unwrap_or(1);
             let mut run = Self { first: *first, count: 1, step };
-            run.count +=
-                rest.iter().zip(1..).take_while(|&(id, position)| *id == run.get(position)).count() as u64;
+            run.count += rest
+                .iter()
+                .zip(1..Self::MAX_COUNT)
+                .take_while(|&(id, position)| *id == run.get(position))
+                .count() as u64;
             ids = &ids[run.count as usize..];
             runs.push(run);
         }

@@ -3,10 +3,11 @@
 use std::io;
 
 use arrow_array::{
-    Array, ArrayAccessor, ArrayRef, BinaryArray, MapArray, RecordBatch, StringArray,
+    Array, ArrayAccessor, ArrayRef, BinaryArray, BooleanArray, MapArray, RecordBatch, StringArray,
     TimestampNanosecondArray, UInt32Array, UInt64Array,
 };
 use spillway_core::Outcome;
+use spillway_core::record::Route;
 
 use super::schema::body_kind;
 use crate::files::damaged;
@@ -37,6 +38,8 @@ pub struct Row<'a> {
     pub pass: u64,
     /// The source's name.
     pub source: &'a str,
+    /// Its position among the publisher's sources, which may name one twice. The first release kept none.
+    pub source_position: Option<u32>,
     /// The position in the source, from 0.
     pub index: u64,
     /// Tells apart the items that filters split one item into.
@@ -59,11 +62,20 @@ pub struct Row<'a> {
     pub error: Option<&'a str>,
     /// After the filters and before the serializer.
     pub body: Body<'a>,
+    /// How often the run had been resumed when it settled.
+    pub resumes: u32,
+    /// Its number on its route, if it did not succeed and a resume would send it again.
+    pub resumable_seq: Option<u64>,
     batch: &'a RowBatch,
     position: usize,
 }
 
 impl<'a> Row<'a> {
+    /// Whether it is a delivery on `route`.
+    pub fn is_of(&self, route: &Route) -> bool {
+        self.target == route.target && self.publisher == route.publisher && self.session == route.session
+    }
+
     /// The name and value of each metadata field.
     pub fn metadata(&self) -> impl Iterator<Item = (&'a str, &'a [u8])> + use<'a> {
         let RowBatch { metadata, metadata_keys, metadata_values, .. } = self.batch;
@@ -81,6 +93,7 @@ pub struct RowBatch {
     target: StringArray,
     pass: UInt64Array,
     source: StringArray,
+    source_position: UInt32Array,
     index: UInt64Array,
     part: UInt32Array,
     outcome: Vec<Outcome>,
@@ -96,11 +109,13 @@ pub struct RowBatch {
     metadata_values: BinaryArray,
     body_kind: StringArray,
     body: BinaryArray,
+    resumes: UInt32Array,
+    resumable: BooleanArray,
+    seq: UInt64Array,
 }
 
 impl RowBatch {
-    /// Columns are found by name, so a later release may add some.
-    pub(super) fn new(arrow: RecordBatch) -> io::Result<Self> {
+    pub(crate) fn new(arrow: RecordBatch) -> io::Result<Self> {
         let metadata: MapArray = column(&arrow, "metadata")?;
         let outcomes: StringArray = column(&arrow, "outcome")?;
         let outcome = outcomes.iter().map(|name| {
@@ -113,6 +128,7 @@ impl RowBatch {
             target: column(&arrow, "target")?,
             pass: column(&arrow, "pass")?,
             source: column(&arrow, "source")?,
+            source_position: column(&arrow, "source_position")?,
             index: column(&arrow, "index")?,
             part: column(&arrow, "part")?,
             outcome: outcome.collect::<io::Result<_>>()?,
@@ -128,6 +144,9 @@ impl RowBatch {
             metadata,
             body_kind: column(&arrow, "body_kind")?,
             body: column(&arrow, "body")?,
+            resumes: column(&arrow, "resumes")?,
+            resumable: column(&arrow, "resumable")?,
+            seq: column(&arrow, "seq")?,
             arrow,
         })
     }
@@ -140,6 +159,21 @@ impl RowBatch {
     /// Every row in order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Row<'_>> {
         (0..self.arrow.num_rows()).map(|position| self.row(position))
+    }
+
+    pub(crate) fn has_resumable(&self) -> bool {
+        self.resumable.true_count() > 0
+    }
+
+    /// How many rows are not successes.
+    pub(crate) fn unsuccessful(&self) -> u64 {
+        self.outcome.iter().filter(|outcome| !outcome.is_success()).count() as u64
+    }
+
+    /// The rows that `keeps` is true of.
+    pub(crate) fn filter(&self, keeps: impl Fn(&Row) -> bool) -> io::Result<Self> {
+        let mask = BooleanArray::new(self.iter().map(|row| keeps(&row)).collect(), None);
+        Self::new(arrow_select::filter::filter_record_batch(&self.arrow, &mask).map_err(damaged)?)
     }
 
     #[inline]
@@ -156,6 +190,7 @@ impl RowBatch {
             target: self.target.value(position),
             pass: self.pass.value(position),
             source: self.source.value(position),
+            source_position: optional(&self.source_position, position),
             index: self.index.value(position),
             part: self.part.value(position),
             outcome: self.outcome[position],
@@ -167,6 +202,8 @@ impl RowBatch {
             receipt: optional(&self.receipt, position),
             error: optional(&self.error, position),
             body,
+            resumes: self.resumes.value(position),
+            resumable_seq: optional(&self.seq, position),
             batch: self,
             position,
         }

@@ -5,15 +5,21 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::types::{BinaryType, UInt32Type, UInt64Type};
-use arrow_array::{MapArray, RecordBatch, StructArray};
+use arrow_array::{Array, BooleanArray, MapArray, RecordBatch, StructArray};
+use arrow_buffer::BooleanBuffer;
 use arrow_schema::ArrowError;
 use spillway_core::record::{Route, Settled};
 use spillway_core::{Batch, BodyKind, Column, ItemId, Outcome};
 
-use super::columns::{Offsets, Strings, Times, numbers};
+use super::columns::{Numbers, Offsets, Strings, numbers};
 use super::schema::{self, SCHEMA, body_kind};
+use crate::causes::NEVER_SETTLED;
 
-const NEVER_SETTLED: &str = "the record ends before the outcome of this delivery";
+/// The number of the first of `settled`, if a resume sends them again.
+pub(crate) fn resumable_seq(settled: &Settled) -> Option<u64> {
+    let has_failed = !settled.outcome.is_success() && settled.outcome != Outcome::Filtered;
+    settled.first_seq.filter(|_| settled.resumable && has_failed)
+}
 
 /// Gathers rows for the next record batch.
 #[derive(Default)]
@@ -23,13 +29,14 @@ pub(crate) struct RowBuilder {
     target: Strings,
     pass: Vec<u64>,
     source: Strings,
+    source_position: Vec<u32>,
     index: Vec<u64>,
     part: Vec<u32>,
     outcome: Strings,
     attempts: Vec<u32>,
-    due: Times,
-    sent: Times,
-    settled: Times,
+    due: Numbers,
+    sent: Numbers,
+    settled: Numbers,
     destination: Strings,
     receipt: Strings,
     error: Strings,
@@ -38,6 +45,7 @@ pub(crate) struct RowBuilder {
     metadata_values: Strings,
     body_kind: Strings,
     body: Strings,
+    seq: Numbers,
 }
 
 impl RowBuilder {
@@ -52,7 +60,7 @@ impl RowBuilder {
         self.push_outcome(settled.outcome, settled.attempts, settled.error.as_deref(), count);
 
         match &settled.due_ns {
-            Some(due) if keep.timestamp => self.due.append(&due[range.clone()]),
+            Some(due) if keep.timestamp => self.due.extend(due[range.clone()].iter().copied()),
             _ => self.due.repeat(None, count),
         }
         self.sent.repeat(settled.sent_ns.filter(|_| keep.timestamp), count);
@@ -62,13 +70,18 @@ impl RowBuilder {
         self.destination.append_text(slice(&settled.destinations).as_ref(), Some(&route.destination), count);
         self.receipt.append_text(slice(&settled.receipts).as_ref(), None, count);
 
+        match resumable_seq(settled) {
+            Some(first) => self.seq.extend(range.clone().map(|position| first + position as u64)),
+            None => self.seq.repeat(None, count),
+        }
+
         let content = settled.has_content.then(|| settled.items.batch.slice(range));
         self.push_metadata(content.as_ref().filter(|_| keep.meta_data).map_or(&[], Batch::metadata), count);
         self.push_bodies(content.as_ref().filter(|_| keep.body), count);
     }
 
-    /// Adds deliveries of which only the admission is known.
-    pub fn push_unsettled(&mut self, route: &Route, ids: &[ItemId]) {
+    /// Adds deliveries of which only the admission is known, numbered from `seq`.
+    pub fn push_unsettled(&mut self, route: &Route, seq: u64, ids: &[ItemId]) {
         let count = ids.len();
         self.push_identity(route, ids);
         self.push_outcome(Outcome::Unknown, 0, Some(NEVER_SETTLED), count);
@@ -79,6 +92,7 @@ impl RowBuilder {
         self.receipt.repeat_or_null(None, count);
         self.push_metadata(&[], count);
         self.push_bodies(None, count);
+        self.seq.extend((seq..).take(count));
     }
 
     fn push_identity(&mut self, route: &Route, ids: &[ItemId]) {
@@ -89,6 +103,7 @@ impl RowBuilder {
         for run in ids.chunk_by(|a, b| a.source == b.source) {
             self.source.repeat(route.sources.get(run[0].source as usize).map_or("", |name| name), run.len());
         }
+        self.source_position.extend(ids.iter().map(|id| id.source));
         self.index.extend(ids.iter().map(|id| id.index));
         self.part.extend(ids.iter().map(|id| id.part));
     }
@@ -132,8 +147,11 @@ impl RowBuilder {
         self.body.append(batch.bodies());
     }
 
-    /// The rows so far. The builder starts again empty.
-    pub fn finish(&mut self) -> Result<RecordBatch, ArrowError> {
+    /// The rows so far, as of a run that was resumed `resumes` times. The builder starts again empty.
+    pub fn finish(&mut self, resumes: u32) -> Result<RecordBatch, ArrowError> {
+        let (count, seq) = (self.len(), self.seq.finish());
+        let resumable =
+            seq.nulls().map_or_else(|| BooleanBuffer::new_set(count), |nulls| nulls.inner().clone());
         let offsets = self.metadata.finish(self.metadata_keys.len())?;
         let entries =
             vec![self.metadata_keys.finish_text()?, self.metadata_values.finish_as::<BinaryType>()?];
@@ -149,12 +167,16 @@ impl RowBuilder {
             numbers::<UInt32Type>(&mut self.part),
             self.outcome.finish_text()?,
             numbers::<UInt32Type>(&mut self.attempts),
-            self.due.finish(),
-            self.sent.finish(),
-            self.settled.finish(),
+            self.due.finish_times(),
+            self.sent.finish_times(),
+            self.settled.finish_times(),
             self.destination.finish_text()?,
             self.receipt.finish_text()?,
             self.error.finish_text()?,
+            numbers::<UInt32Type>(&mut self.source_position),
+            numbers::<UInt32Type>(&mut vec![resumes; count]),
+            Arc::new(BooleanArray::new(resumable, None)),
+            seq,
             Arc::new(metadata),
             self.body_kind.finish_text()?,
             self.body.finish_as::<BinaryType>()?,

@@ -3,9 +3,9 @@
 use std::iter::repeat_n;
 use std::sync::Arc;
 
-use arrow_array::types::{ByteArrayType, Utf8Type};
-use arrow_array::{ArrayRef, ArrowPrimitiveType, GenericByteArray, PrimitiveArray, TimestampNanosecondArray};
-use arrow_buffer::{NullBufferBuilder, OffsetBuffer};
+use arrow_array::types::{ByteArrayType, TimestampNanosecondType, UInt64Type, Utf8Type};
+use arrow_array::{ArrayRef, ArrowPrimitiveType, GenericByteArray, PrimitiveArray};
+use arrow_buffer::{Buffer, NullBufferBuilder, OffsetBuffer};
 use arrow_schema::ArrowError;
 use spillway_core::Column;
 
@@ -129,34 +129,43 @@ impl Strings {
     }
 }
 
-/// A column of nanoseconds since the Unix epoch.
-pub(super) struct Times {
-    values: Vec<i64>,
+/// A column of 64-bit numbers, of which some may be absent.
+pub(super) struct Numbers {
+    values: Vec<u64>,
     nulls: NullBufferBuilder,
 }
 
-impl Default for Times {
+impl Default for Numbers {
     fn default() -> Self {
         Self { values: Vec::new(), nulls: NullBufferBuilder::new(0) }
     }
 }
 
-impl Times {
-    pub fn repeat(&mut self, time: Option<u64>, count: usize) {
-        self.values.extend(repeat_n(time.unwrap_or(0) as i64, count));
-        match time {
+impl Numbers {
+    pub fn repeat(&mut self, number: Option<u64>, count: usize) {
+        self.values.extend(repeat_n(number.unwrap_or(0), count));
+        match number {
             Some(_) => self.nulls.append_n_non_nulls(count),
             None => self.nulls.append_n_nulls(count),
         }
     }
 
-    pub fn append(&mut self, times: &[u64]) {
-        self.values.extend(times.iter().map(|&time| time as i64));
-        self.nulls.append_n_non_nulls(times.len());
+    pub fn extend(&mut self, numbers: impl Iterator<Item = u64>) {
+        let before = self.values.len();
+        self.values.extend(numbers);
+        self.nulls.append_n_non_nulls(self.values.len() - before);
     }
 
     pub fn finish(&mut self) -> ArrayRef {
-        let times = TimestampNanosecondArray::new(take(&mut self.values).into(), self.nulls.finish());
-        Arc::new(times.with_timezone(TIME_ZONE))
+        Arc::new(self.finish_as::<UInt64Type>())
+    }
+
+    /// As nanoseconds since the Unix epoch.
+    pub fn finish_times(&mut self) -> ArrayRef {
+        Arc::new(self.finish_as::<TimestampNanosecondType>().with_timezone(TIME_ZONE))
+    }
+
+    fn finish_as<T: ArrowPrimitiveType>(&mut self) -> PrimitiveArray<T> {
+        PrimitiveArray::new(Buffer::from_vec(take(&mut self.values)).into(), self.nulls.finish())
     }
 }

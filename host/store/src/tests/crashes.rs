@@ -10,7 +10,13 @@ use super::*;
 use crate::files;
 
 /// Writes at once, and never replaces the journal.
-const EAGER: Limits = Limits { journal_bytes: u64::MAX, segment_bytes: u64::MAX, ..TINY };
+const EAGER: Limits = Limits {
+    batch_bytes: 1 << 20,
+    queue_bytes: 1 << 20,
+    journal_bytes: u64::MAX,
+    segment_bytes: u64::MAX,
+    ..TINY
+};
 
 impl Recording {
     /// Ends the run without closing its record.
@@ -25,7 +31,7 @@ impl Recording {
 fn abandoned_run() -> (Run, u64, TempDir) {
     let recording = Recording::start(EAGER);
     let ledger = recording.ledger(&route());
-    ledger.admit(0, &ids(0..30)).unwrap();
+    admit(&*ledger, 0, &ids(0..30)).unwrap();
     block_on(ledger.settle(settled(0..10, Outcome::Confirmed))).unwrap();
     recording.await_outcomes(10);
     let first_rows_end = size_of_file(&files::segment(recording.writer.path(), 0));
@@ -39,7 +45,7 @@ fn a_live_run_shows_nothing_as_unknown() {
     let recording = Recording::start(TINY);
     let ledger = recording.ledger(&route());
     deliver(&*ledger, settled(0..3, Outcome::Confirmed));
-    ledger.admit(3, &ids(3..9)).unwrap();
+    admit(&*ledger, 3, &ids(3..9)).unwrap();
     recording.await_outcomes(3);
 
     let (run, summary) = (recording.open(), recording.open().summary());
@@ -110,7 +116,7 @@ fn a_finished_run_that_lost_bytes_says_so() {
 fn a_garbled_journal_entry_is_reported_after_the_rows_before_it() {
     let (run, _, _folder) = abandoned_run();
     let journal = run.path().join(files::JOURNAL);
-    fs::write(&journal, fs::read_to_string(&journal).unwrap().replace("failed\"}", "fail")).unwrap();
+    fs::write(&journal, fs::read_to_string(&journal).unwrap().replace("failed\",", "fail")).unwrap();
     assert!(run.summary().error.unwrap().contains("bad entry at byte"));
     let mut text = Vec::new();
     assert!(run.export_jsonl(&mut text).is_err());
@@ -121,7 +127,7 @@ fn a_garbled_journal_entry_is_reported_after_the_rows_before_it() {
 fn the_journal_stays_small_however_long_the_run() {
     let recording = Recording::start(TINY);
     let ledger = recording.ledger(&Route { save_data: false, ..route() });
-    ledger.admit(0, &ids(0..1)).unwrap();
+    admit(&*ledger, 0, &ids(0..1)).unwrap();
     (1..2000).for_each(|index| deliver(&*ledger, settled(index..index + 1, Outcome::Confirmed)));
     recording.await_outcomes(1999);
     let (journal, mut next) = (recording.writer.path().join(files::JOURNAL), 2000);
@@ -129,7 +135,7 @@ fn the_journal_stays_small_however_long_the_run() {
     wait_until(|| {
         deliver(&*ledger, settled(next..next + 1, Outcome::Confirmed));
         next += 1;
-        size_of_file(&journal) < 2000
+        size_of_file(&journal) < 3000
     });
 
     let (store, _folder) = recording.abandon();
@@ -141,16 +147,19 @@ fn the_journal_stays_small_however_long_the_run() {
 #[test]
 fn nothing_is_admitted_once_rows_cannot_be_written() {
     let recording = Recording::start(TINY);
-    fs::create_dir(files::segment(recording.writer.path(), 0)).unwrap();
+    fs::create_dir(files::segment(recording.writer.path(), 1)).unwrap();
     let ledger = recording.ledger(&route());
-    ledger.admit(0, &ids(0..100)).unwrap();
+    admit(&*ledger, 0, &ids(0..100)).unwrap();
     let error = block_on(ledger.settle(settled(0..100, Outcome::Confirmed))).unwrap_err();
     assert!(error.to_string().starts_with("cannot write the record in"), "{error}");
-    assert_eq!(ledger.admit(100, &ids(100..101)), Err(error.clone()));
+    assert_eq!(admit(&*ledger, 100, &ids(100..101)), Err(error.clone()));
 
-    assert_eq!(recording.writer.finish(&success(&recording.writer)), Err(error));
+    assert_eq!(recording.writer.finish(success(&recording.writer)).error, Some(error.to_string()));
     assert_eq!(recording.open().summary().status, Status::Failed);
-    assert_eq!(outcomes(&recording.open()), all(0..100, Outcome::Unknown));
+    let rows = outcomes(&recording.open());
+    let written = rows.iter().filter(|row| row.1 == Outcome::Confirmed).count() as u64;
+    assert!(written < 100);
+    assert_eq!(rows, [all(0..written, Outcome::Confirmed), all(written..100, Outcome::Unknown)].concat());
 }
 
 const VICTIM_STORE: &str = "SPILLWAY_TEST_VICTIM_STORE";
@@ -160,7 +169,7 @@ fn publish_until_killed(store: Store) -> ! {
     let writer = store.create_run_with(NewRun::default(), TINY).unwrap();
     let (ledger, mut next) = (writer.ledger(&route()).unwrap(), 0);
     loop {
-        ledger.admit(next, &ids(next..next + 7)).unwrap();
+        admit(&*ledger, next, &ids(next..next + 7)).unwrap();
         // Once the parent is gone this panics, so no victim outlives its test.
         println!("{}", next + 7);
         block_on(ledger.settle(settled(next..next + 7, Outcome::Confirmed))).unwrap();
@@ -219,7 +228,7 @@ proptest! {
         let recording = Recording::start(TINY);
         let ledger = recording.ledger(&route());
         for (at, ids) in admitted.chunks(admission_len).enumerate() {
-            ledger.admit((at * admission_len) as u64, ids).unwrap();
+            admit(&*ledger, (at * admission_len) as u64, ids).unwrap();
         }
         let mut groups: Vec<_> = admitted.chunks(settle_len).enumerate().zip(&turns).collect();
         groups.sort_by_key(|(_, turn)| **turn);

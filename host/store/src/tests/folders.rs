@@ -8,7 +8,7 @@ use crate::{FORMAT_VERSION, files};
 
 fn finished_run(store: &Store, run: NewRun) -> String {
     let writer = store.create_run(run).unwrap();
-    writer.finish(&success(&writer)).unwrap();
+    assert_eq!(writer.finish(success(&writer)).error, None);
     writer.id().to_owned()
 }
 
@@ -33,7 +33,13 @@ fn the_manifest_keeps_the_plan_and_the_summary() {
     let folder = TempDir::new().unwrap();
     let (store, plan) = (Store::at(folder.path()), r#"{"Z":1.10,"A":"text"}"#);
     let components = [("Redact".to_owned(), "abc".to_owned())].into();
-    let new = NewRun { seed: 7, plan: plan.parse().unwrap(), components, file: Some("a.yaml".into()) };
+    let new = NewRun {
+        seed: 7,
+        plan: plan.parse().unwrap(),
+        components,
+        file: Some("a.yaml".into()),
+        ..NewRun::default()
+    };
     let id = finished_run(&store, new.clone());
 
     let run = store.open(&id).unwrap();
@@ -87,6 +93,6 @@ fn a_finished_run_takes_no_more() {
     let ledger = recording.ledger(&route());
     let run = recording.finish();
     assert!(block_on(ledger.settle(settled(0..1, Outcome::Confirmed))).is_err());
-    assert!(ledger.admit(0, &ids(0..1)).is_err());
+    assert!(admit(&*ledger, 0, &ids(0..1)).is_err());
     assert_eq!(export(&run), "");
 }

@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value;
 use spillway_core::record::{DataFilter, Ledger, Recorder, Route, Settled};
+use spillway_core::resume::Mark;
 use spillway_core::summary::{RunSummary, Status};
 use spillway_core::{Batch, BodyKind, ItemId, Items, Outcome};
 use tempfile::TempDir;
@@ -31,6 +32,7 @@ const TINY: Limits = Limits {
     journal_bytes: 256,
     flush_interval: Duration::from_millis(1),
     sync_interval: Duration::from_millis(5),
+    ..Limits::DEFAULT
 };
 
 fn seeded(cases: u32) -> Config {
@@ -61,7 +63,7 @@ impl Recording {
     }
 
     fn finish(&self) -> Run {
-        self.writer.finish(&success(&self.writer)).unwrap();
+        assert_eq!(self.writer.finish(success(&self.writer)).error, None);
         self.open()
     }
 
@@ -75,8 +77,7 @@ impl Recording {
 }
 
 fn success(writer: &RunWriter) -> RunSummary {
-    let (run, status) = (writer.id().to_owned(), Status::Succeeded);
-    RunSummary { run, status, seed: 7, error: None, skipped: Vec::new(), publishers: Vec::new() }
+    RunSummary::new(writer.id(), Status::Succeeded, 7)
 }
 
 fn route() -> Route {
@@ -115,10 +116,21 @@ fn settled(indexes: Range<u64>, outcome: Outcome) -> Settled {
     }
 }
 
+/// With the mark of a publisher that has one route, and items of ten bytes that each take a millisecond.
+fn admit(ledger: &dyn Ledger, first_seq: u64, ids: &[ItemId]) -> spillway_core::Result<()> {
+    let (items, last) = (first_seq + ids.len() as u64, ids.last().copied().unwrap_or_default());
+    let (bytes, elapsed_ns) = (items * 10, items * 1_000_000);
+    ledger.admit(
+        first_seq,
+        ids,
+        &Mark { last, operations: items, items, bytes, elapsed_ns, ..Mark::default() },
+    )
+}
+
 /// Admits and settles.
 fn deliver(ledger: &dyn Ledger, settled: Settled) {
     if let Some(first_seq) = settled.first_seq {
-        ledger.admit(first_seq, &settled.items.ids).unwrap();
+        admit(ledger, first_seq, &settled.items.ids).unwrap();
     }
     block_on(ledger.settle(settled)).unwrap();
 }

@@ -53,7 +53,7 @@ fn without_save_data_only_what_did_not_succeed_has_a_row() {
     let ledger = recording.ledger(&Route { save_data: false, ..route() });
     let ends = [Outcome::Confirmed, Outcome::Failed, Outcome::Written, Outcome::Unknown, Outcome::Discarded];
     (0..).zip(ends).for_each(|(at, outcome)| deliver(&*ledger, settled(at * 2..at * 2 + 2, outcome)));
-    ledger.filtered(3);
+    ledger.filtered(3, ItemId::default());
     recording.await_outcomes(13);
 
     let counts = recording.open().summary().publishers[0].outcomes;

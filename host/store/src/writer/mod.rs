@@ -4,72 +4,53 @@
 //! then journals them. A second thread syncs and checkpoints, so that neither of those waits for the disk.
 
 mod ledger;
+mod limits;
+mod projection;
 mod queue;
 mod record;
+mod resume;
+mod room;
+mod scribe;
 mod segments;
+mod threads;
+mod trim;
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread::{self, JoinHandle};
-use std::time::Duration;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use spillway_core::Result;
 use spillway_core::record::{Ledger, Recorder, Route};
-use spillway_core::summary::{RunSummary, Status};
+use spillway_core::resume::Past;
+use spillway_core::summary::{PublisherSummary, RunSummary, Status};
+use spillway_core::timeline::Stretch;
 
-use crate::files::{self, Replacement};
+use crate::files;
 use crate::journal::Journal;
+use crate::lock::Lock;
 use crate::manifest::{End, Manifest};
+use crate::run::note_failure;
 use ledger::RouteLedger;
+pub(crate) use limits::Limits;
+pub use limits::MIN_MAX_BYTES;
+pub use projection::projected_row_bytes;
+use queue::Event;
 use record::Record;
-use segments::Segments;
-
-/// Sizes and intervals that trade memory and lag against work.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Limits {
-    /// Rows are written once this much is queued, in batches of about this size.
-    pub batch_bytes: usize,
-    /// `settle` waits while more than this is unwritten.
-    pub queue_bytes: usize,
-    /// A segment ends once it is this large.
-    pub segment_bytes: u64,
-    /// The journal is checkpointed once it is this large.
-    pub journal_bytes: u64,
-    pub flush_interval: Duration,
-    pub sync_interval: Duration,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self {
-            batch_bytes: 512 << 10,
-            queue_bytes: 4 << 20,
-            segment_bytes: 64 << 20,
-            journal_bytes: 256 << 10,
-            flush_interval: Duration::from_millis(200),
-            sync_interval: Duration::from_secs(1),
-        }
-    }
-}
+use resume::Reopening;
+use threads::Threads;
 
 /// Keeps the record of a run. Dropped without [`Self::finish`], it leaves a run that reads as crashed.
 pub struct RunWriter {
     manifest: Manifest,
     record: Arc<Record>,
-    lock: File,
-    threads: Mutex<Option<Threads>>,
-}
-
-struct Threads {
-    writer: JoinHandle<()>,
-    syncer: JoinHandle<()>,
-    /// Dropping it stops the syncer.
-    keep_syncing: mpsc::Sender<()>,
+    /// Until the run ends.
+    live: Mutex<Option<(Threads, Lock)>>,
+    pasts: Vec<Past>,
+    /// The routes from before a resume that have no ledger yet.
+    unclaimed: Mutex<Vec<Reopening>>,
 }
 
 impl RunWriter {
@@ -78,8 +59,7 @@ impl RunWriter {
         let (draft, folder) = (runs.join(format!(".{}", manifest.run)), runs.join(&manifest.run));
         let prepare = || -> io::Result<_> {
             files::create_folder(&draft)?;
-            let lock = files::create(&draft.join(files::LOCK))?;
-            lock.lock()?;
+            let lock = Lock::take(&draft)?.ok_or_else(|| io::Error::other("its folder is in use"))?;
             let mut manifest_file = files::create(&draft.join(files::MANIFEST))?;
             manifest_file.write_all(&manifest.to_bytes())?;
             let journal = Journal::create(&draft)?;
@@ -87,11 +67,21 @@ impl RunWriter {
             Ok((lock, manifest_file, journal))
         };
         let (lock, manifest_file, journal) = prepare().inspect_err(|_| drop(fs::remove_dir_all(&draft)))?;
+        let writer = Self::start(folder, manifest, lock, journal, limits)?;
+        writer.record.sync_later(&Arc::new(manifest_file));
+        Ok(writer)
+    }
 
-        let record = Arc::new(Record::new(folder, journal, limits));
-        record.sync_later(&Arc::new(manifest_file));
-        let threads = Threads::start(&record)?;
-        Ok(Self { manifest, record, lock, threads: Mutex::new(Some(threads)) })
+    fn start(
+        folder: PathBuf,
+        manifest: Manifest,
+        lock: Lock,
+        journal: Journal,
+        limits: Limits,
+    ) -> io::Result<Self> {
+        let record = Arc::new(Record::new(folder, journal, limits, manifest.max_bytes));
+        let live = Mutex::new(Some((Threads::start(&record)?, lock)));
+        Ok(Self { manifest, record, live, pasts: Vec::new(), unclaimed: Mutex::default() })
     }
 
     /// The run's ID. IDs sort by the time they were made.
@@ -106,97 +96,89 @@ impl RunWriter {
 
     /// Writes what is queued, and closes the record with `summary`. It blocks until all of that is on the disk.
     ///
-    /// If part of the record could not be written, the run is kept as failed and the error is returned.
-    pub fn finish(&self, summary: &RunSummary) -> Result<()> {
-        let threads = self.threads.lock().take().ok_or_else(Record::closed)?;
-        threads.stop(&self.record);
-        let synced = self.record.guard(self.record.sync());
-        let written = self.record.check().and(synced);
-
-        let mut summary = summary.clone();
-        if let Err(error) = &written {
-            summary.status = Status::Failed;
-            summary.error.get_or_insert_with(|| error.to_string());
+    /// Returns the summary with what only the record knows. If part of the record could not be written, the
+    /// summary is that of a failed run and says why.
+    pub fn finish(&self, summary: RunSummary) -> RunSummary {
+        let (mut summary, record) = (self.manifest.stamp(summary), &self.record);
+        let Some((threads, _lock)) = self.live.lock().take() else {
+            note_failure(&mut summary, &Record::closed().to_string());
+            return summary;
+        };
+        let ended = summary.publishers.iter().filter(|publisher| publisher.status != Status::Skipped);
+        ended.for_each(|publisher| self.conclude(publisher));
+        threads.stop(record);
+        record.room.release_all();
+        let synced = record.guard(record.sync());
+        if let Err(error) = record.check().and(synced) {
+            note_failure(&mut summary, &error.to_string());
+        } else if record.room.is_overrun() {
+            let folder = self.path().display();
+            note_failure(
+                &mut summary,
+                &format!("the disk of {folder} filled up, so the last rows may have no bodies"),
+            );
         }
-        let end = End { at: Timestamp::now(), journal_bytes: self.record.close_journal(), summary };
-        let closed = self.record.guard(self.write_manifest(end));
-        written.and(closed)
+        let journal_bytes = record.close_journal();
+        record.read(|state| {
+            summary.publishers.iter_mut().for_each(|publisher| state.complete(publisher));
+        });
+        let mut kept = summary.clone();
+        kept.publishers.iter_mut().for_each(make_readable);
+        let end = Some(End { at: Timestamp::now(), journal_bytes, summary: kept });
+        if let Err(error) = record.guard(Manifest { end, ..self.manifest.clone() }.install(self.path())) {
+            note_failure(&mut summary, &error.to_string());
+        }
+        summary
     }
+}
 
-    fn write_manifest(&self, end: End) -> io::Result<()> {
-        let manifest = Manifest { end: Some(end), ..self.manifest.clone() };
-        Replacement::prepare(self.path().join(files::MANIFEST), &manifest.to_bytes())?.install()?;
-        files::sync_folder(self.path())?;
-        self.lock.unlock()
-    }
+/// JSON has no number for these, and the `null` in their place would not read back.
+fn make_readable(summary: &mut PublisherSummary) {
+    summary.figures.retain(|figure| figure.value.is_finite());
+    let rates = [&mut summary.seconds, &mut summary.items_per_second, &mut summary.bytes_per_second];
+    rates.into_iter().filter(|rate| !rate.is_finite()).for_each(|rate| *rate = 0.0);
 }
 
 impl Recorder for RunWriter {
     fn ledger(&self, route: &Route) -> Result<Arc<dyn Ledger>> {
-        Ok(Arc::new(RouteLedger::open(self.record.clone(), route)?))
+        let mut unclaimed = self.unclaimed.lock();
+        // A stream and one of its targets may have the same name. They ask in the same order each time.
+        let known = unclaimed.iter().position(|Reopening { route: known, .. }| {
+            (&known.session, &known.publisher, &known.target)
+                == (&route.session, &route.publisher, &route.target)
+        });
+        let reopening = known.map(|position| unclaimed.remove(position));
+        Ok(Arc::new(RouteLedger::open(self.record.clone(), route, reopening)?))
+    }
+
+    fn folder(&self) -> Option<&Path> {
+        Some(self.path())
+    }
+
+    fn past(&self, session: &str, publisher: &str) -> Option<Past> {
+        self.pasts
+            .iter()
+            .find(|past| past.summary.session == session && past.summary.name == publisher)
+            .cloned()
+    }
+
+    fn plot(&self, stretch: Stretch) {
+        self.record.queue.push(Event::Plot(Box::new(stretch)));
+    }
+
+    fn conclude(&self, summary: &PublisherSummary) {
+        let mut summary = Box::new(summary.clone());
+        make_readable(&mut summary);
+        self.record.queue.push(Event::Conclude(summary));
     }
 }
 
 impl Drop for RunWriter {
     fn drop(&mut self) {
-        if let Some(threads) = self.threads.get_mut().take() {
+        if let Some((threads, _lock)) = self.live.get_mut().take() {
             threads.stop(&self.record);
             self.record.close_journal();
-        }
-        // Closing is not enough while a child that has yet to exec shares the descriptor.
-        let _ = self.lock.unlock();
-    }
-}
-
-impl Threads {
-    fn start(record: &Arc<Record>) -> io::Result<Self> {
-        let (keep_syncing, stop) = mpsc::channel();
-        let syncer = spawn("store-sync", record.clone(), move |record| {
-            while stop.recv_timeout(record.limits.sync_interval) == Err(RecvTimeoutError::Timeout) {
-                record.checkpoint()?;
-                record.sync()?;
-            }
-            Ok(())
-        })?;
-        let writer = spawn("store-write", record.clone(), write_outcomes)?;
-        Ok(Self { writer, syncer, keep_syncing })
-    }
-
-    fn stop(self, record: &Record) {
-        drop(self.keep_syncing);
-        record.queue.close();
-        for thread in [self.writer, self.syncer] {
-            thread.join().expect("a panic is caught inside the thread");
-        }
-    }
-}
-
-/// Whatever ends `work` early fails the record, so that nobody waits for a thread that is gone.
-fn spawn(
-    name: &str,
-    record: Arc<Record>,
-    work: impl FnOnce(&Record) -> io::Result<()> + Send + 'static,
-) -> io::Result<JoinHandle<()>> {
-    thread::Builder::new().name(name.to_owned()).spawn(move || {
-        let ended = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(&record)));
-        if let Err(error) = ended.unwrap_or_else(|_| Err(io::Error::other("its writer panicked"))) {
-            record.fail(&error);
-        }
-    })
-}
-
-fn write_outcomes(record: &Record) -> io::Result<()> {
-    let mut segments = Segments::new(record);
-    loop {
-        let (work, is_last) = record.queue.take();
-        for (route, settled) in work.rows {
-            segments.push(&route, &settled)?;
-        }
-        let end = if is_last { segments.close()? } else { segments.flush()? };
-        record.journal_outcomes(work.tallies, end)?;
-        record.queue.release(work.bytes);
-        if is_last {
-            return Ok(());
+            self.record.room.release_all();
         }
     }
 }

@@ -1,26 +1,32 @@
-//! Outcomes on their way to the writer thread, which is woken by the batch and not by the call.
+//! What waits for the writer thread, which is woken by the batch and not by the call.
 
 use std::sync::Arc;
 
 use parking_lot::{Condvar, Mutex};
-use spillway_core::Column;
 use spillway_core::record::{Route, Settled};
+use spillway_core::summary::PublisherSummary;
+use spillway_core::timeline::Stretch;
+use spillway_core::{Column, Outcome};
 use tokio::sync::Notify;
 
 use super::Limits;
 use crate::journal::Tally;
 
-/// Outcomes with no rows take no room, but a crash would turn them `unknown`. So they too wake the writer.
-const MAX_UNJOURNALLED: u64 = 1 << 16;
 /// A row's times, numbers and offsets, and about what its names take.
 const FIXED_ROW_BYTES: usize = 128;
 
-/// What the writer thread takes at once.
-#[derive(Default)]
-pub(super) struct Work {
-    pub tallies: Vec<Tally>,
-    pub rows: Vec<(Arc<Route>, Settled)>,
-    pub bytes: usize,
+pub(super) enum Event {
+    /// Outcomes that get no rows.
+    Counts(Tally),
+    Rows(Tally, Arc<Route>, Box<Settled>),
+    Plot(Box<Stretch>),
+    Conclude(Box<PublisherSummary>),
+}
+
+/// How much some events are.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Load {
+    bytes: usize,
     deliveries: u64,
 }
 
@@ -33,9 +39,11 @@ pub(super) struct Queue {
 
 #[derive(Default)]
 struct State {
-    work: Work,
-    /// Queued, or being written.
-    unwritten_bytes: usize,
+    events: Vec<Event>,
+    queued: Load,
+    /// Taken by the writer thread, and not yet journalled.
+    taken: Load,
+    is_urgent: bool,
     is_closed: bool,
 }
 
@@ -52,23 +60,28 @@ impl Queue {
     }
 
     /// Returns false if the queue is closed.
-    pub fn push(&self, tally: Tally, rows: Option<(Arc<Route>, Settled)>) -> bool {
-        let mut bytes = rows.as_ref().map_or(0, |(_, settled)| size_of::<Settled>() + weigh(settled));
+    pub fn push(&self, event: Event) -> bool {
+        let (bytes, deliveries) = match &event {
+            Event::Rows(tally, _, settled) => (size_of::<Settled>() + weigh(settled), tally.count),
+            Event::Counts(tally) if tally.outcome != Outcome::Filtered => (0, tally.count),
+            Event::Counts(_) | Event::Plot(_) | Event::Conclude(_) => (0, 0),
+        };
         let mut state = self.state.lock();
-        if state.is_closed || tally.count == 0 {
-            return !state.is_closed;
+        if state.is_closed {
+            return false;
         }
-        let work = &mut state.work;
-        // Routes and outcomes interleave, so the run that this one continues may be a few places back.
-        if !work.tallies.iter_mut().rev().take(8).any(|earlier| earlier.absorb(&tally)) {
-            work.tallies.push(tally);
-            bytes += size_of::<Tally>();
+        let was_ripe = self.is_ripe(&state);
+        state.is_urgent |= matches!(event, Event::Conclude(_));
+        let is_absorbed = match (state.events.last_mut(), &event) {
+            (Some(Event::Counts(earlier)), Event::Counts(tally)) => earlier.absorb(tally),
+            _ => false,
+        };
+        if !is_absorbed {
+            state.events.push(event);
+            state.queued.bytes += size_of::<Event>() + bytes;
         }
-        work.rows.extend(rows);
-        work.bytes += bytes;
-        work.deliveries += tally.count;
-        state.unwritten_bytes += bytes;
-        if self.is_ripe(&state) {
+        state.queued.deliveries += deliveries;
+        if !was_ripe && self.is_ripe(&state) {
             self.has_work.notify_one();
         }
         true
@@ -85,16 +98,17 @@ impl Queue {
         }
     }
 
-    /// Waits for a batch or for the flush interval. Also returns whether this work is the last.
-    pub fn take(&self) -> (Work, bool) {
+    /// Waits for a batch or for the flush interval. Also returns whether these events are the last.
+    pub fn take(&self) -> (Vec<Event>, bool) {
         let mut state = self.state.lock();
         self.has_work.wait_while_for(&mut state, |state| !self.is_ripe(state), self.limits.flush_interval);
-        (std::mem::take(&mut state.work), state.is_closed)
+        (state.taken, state.is_urgent) = (std::mem::take(&mut state.queued), false);
+        (std::mem::take(&mut state.events), state.is_closed)
     }
 
-    /// Says that work of this size is written.
-    pub fn release(&self, bytes: usize) {
-        self.state.lock().unwritten_bytes -= bytes;
+    /// Says that what was taken is journalled.
+    pub fn release(&self) {
+        self.state.lock().taken = Load::default();
         self.has_room.notify_waiters();
     }
 
@@ -104,14 +118,17 @@ impl Queue {
         self.has_room.notify_waiters();
     }
 
-    fn is_ripe(&self, state: &State) -> bool {
-        state.is_closed
-            || state.work.bytes >= self.limits.batch_bytes
-            || state.work.deliveries >= MAX_UNJOURNALLED
+    fn is_ripe(&self, State { queued, is_urgent, is_closed, .. }: &State) -> bool {
+        *is_closed
+            || *is_urgent
+            || queued.bytes >= self.limits.batch_bytes
+            || queued.deliveries >= self.limits.batch_deliveries
     }
 
     fn is_roomy(&self) -> bool {
-        let state = self.state.lock();
-        state.is_closed || state.unwritten_bytes <= self.limits.queue_bytes
+        let State { queued, taken, is_closed, .. } = &*self.state.lock();
+        *is_closed
+            || (queued.bytes + taken.bytes <= self.limits.queue_bytes
+                && queued.deliveries + taken.deliveries <= self.limits.queue_deliveries)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
@@ -12,16 +13,21 @@ use spillway_core::{Error, Result};
 
 use super::Limits;
 use super::queue::Queue;
+use super::room::Room;
 use crate::files::{self, Replacement};
-use crate::journal::{Entry, Journal, RowsEnd, Settlement, Tally, Totals};
+use crate::journal::{Entry, Journal, State, Totals};
 
 pub(super) struct Record {
     pub folder: PathBuf,
     pub limits: Limits,
+    pub max_bytes: Option<u64>,
     pub queue: Queue,
+    pub room: Room,
     journal: Mutex<LiveJournal>,
     /// The files written since the last sync, but for the journal.
     unsynced: Mutex<Vec<Arc<File>>>,
+    /// Held during a checkpoint.
+    checkpointing: Mutex<()>,
     failure: OnceLock<Error>,
 }
 
@@ -33,10 +39,11 @@ struct LiveJournal {
 }
 
 impl Record {
-    pub fn new(folder: PathBuf, journal: Journal, limits: Limits) -> Self {
+    pub fn new(folder: PathBuf, journal: Journal, limits: Limits, max_bytes: Option<u64>) -> Self {
         let journal = Mutex::new(LiveJournal { journal, is_open: true, is_synced: false });
-        let (unsynced, failure) = Default::default();
-        Self { folder, limits, queue: Queue::new(limits), journal, unsynced, failure }
+        let (limits, (unsynced, checkpointing, failure)) = (limits.within(max_bytes), Default::default());
+        let (queue, room) = (Queue::new(limits), Room::new(&folder, max_bytes));
+        Self { folder, limits, max_bytes, queue, room, journal, unsynced, checkpointing, failure }
     }
 
     pub fn closed() -> Error {
@@ -66,11 +73,13 @@ impl Record {
         self.append(Entry::Route(Box::new(Totals::new(route.clone(), now_ns())))).map(|routes| routes - 1)
     }
 
-    pub fn journal_outcomes(&self, tallies: Vec<Tally>, end: RowsEnd) -> io::Result<()> {
-        if !tallies.is_empty() {
-            self.append(Entry::Settle(Settlement { at_ns: now_ns(), end, tallies }))?;
-        }
-        Ok(())
+    /// Looks at what the journal adds up to.
+    pub fn read<T>(&self, look: impl FnOnce(&State) -> T) -> T {
+        look(self.journal.lock().journal.state())
+    }
+
+    pub fn journal_bytes(&self) -> u64 {
+        self.journal.lock().journal.bytes()
     }
 
     /// Returns the number of routes so far.
@@ -81,8 +90,11 @@ impl Record {
             return Err(io::Error::other(Self::closed()));
         }
         live.is_synced = false;
-        live.change(self, |journal| journal.append(entry, &line))?;
-        Ok(live.journal.route_count())
+        live.change(self, |journal| {
+            self.room.retry(|| journal.write(&line))?;
+            journal.apply(entry)
+        })?;
+        Ok(live.journal.state().routes.len())
     }
 
     /// Returns the journal's final size.
@@ -97,6 +109,24 @@ impl Record {
         if !unsynced.iter().any(|known| Arc::ptr_eq(known, file)) {
             unsynced.push(file.clone());
         }
+    }
+
+    /// Lets go of files that were removed, whose space is not free while they are open.
+    pub fn forget_removed(&self) {
+        self.unsynced.lock().retain(|file| !file.metadata().is_ok_and(|found| found.nlink() == 0));
+    }
+
+    /// Does work that the record can do without, and gives it up on a full disk.
+    pub fn unless_full(&self, work: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+        let mut work = Some(work);
+        self.room.retry(|| work.take().map_or(Ok(()), |work| work()))
+    }
+
+    pub fn sync_journal(&self) -> io::Result<()> {
+        // A checkpoint would move the last entries to a file that is not synced.
+        let _no_checkpoint = self.checkpointing.lock();
+        let file = self.journal.lock().journal.file();
+        file.sync_data()
     }
 
     /// Puts everything that is written so far on the disk.
@@ -120,6 +150,7 @@ impl Record {
 
     /// Replaces a journal that has grown long with what it adds up to.
     pub fn checkpoint(&self) -> io::Result<()> {
+        let _only_one = self.checkpointing.lock();
         let Some(checkpoint) = self.journal.lock().journal.checkpoint(self.limits.journal_bytes) else {
             return Ok(());
         };
@@ -150,6 +181,6 @@ impl LiveJournal {
     }
 }
 
-fn now_ns() -> u64 {
+pub(super) fn now_ns() -> u64 {
     Timestamp::now().as_nanosecond() as u64
 }

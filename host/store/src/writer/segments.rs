@@ -1,124 +1,67 @@
-//! Rows to Arrow IPC stream files.
+//! Record batches to numbered files.
 
-use std::fs::File;
-use std::io::{self, Write};
-use std::sync::Arc;
+use std::io;
 
-use arrow_ipc::writer::{IpcWriteOptions, StreamWriter};
-use arrow_ipc::{CompressionType, MetadataVersion};
-use arrow_schema::ArrowError;
-use spillway_core::record::{Route, Settled};
+use arrow_array::RecordBatch;
 
-use super::queue::weigh;
 use super::record::Record;
-use crate::files;
+use crate::files::{self, Log};
 use crate::journal::RowsEnd;
-use crate::rows::{RowBuilder, SCHEMA};
+use crate::rows::Encoder;
 
-/// The strongest level that keeps the record of a 187-byte item within half a microsecond.
-const ZSTD_LEVEL: i32 = -8;
-/// The least that Arrow allows. A slow run writes many small batches, where padding counts.
-const ALIGNMENT: usize = 8;
-
+/// Whatever fails here can be tried again.
 pub(super) struct Segments<'a> {
     record: &'a Record,
-    rows: RowBuilder,
-    row_bytes: usize,
-    open: Option<Segment>,
-    next_number: u64,
+    encoder: Encoder,
+    /// With its number.
+    open: Option<(u64, Log)>,
     end: RowsEnd,
 }
 
-struct Segment {
-    file: Arc<File>,
-    /// Encodes into memory, so that a batch is one write.
-    encoder: StreamWriter<Vec<u8>>,
-}
-
 impl<'a> Segments<'a> {
-    pub fn new(record: &'a Record) -> Self {
-        Self {
-            record,
-            rows: RowBuilder::default(),
-            row_bytes: 0,
-            open: None,
-            next_number: 0,
-            end: RowsEnd::default(),
-        }
+    /// The rows go on in a new segment after `end`.
+    pub fn new(record: &'a Record, end: RowsEnd) -> io::Result<Self> {
+        Ok(Self { record, encoder: Encoder::new()?, open: None, end })
     }
 
-    pub fn push(&mut self, route: &Route, settled: &Settled) -> io::Result<()> {
-        let (count, batch_bytes) = (settled.items.len(), self.record.limits.batch_bytes);
-        let row_bytes = weigh(settled) / count;
-        let step = (batch_bytes / row_bytes).max(1);
-        for start in (0..count).step_by(step) {
-            let range = start..count.min(start + step);
-            self.row_bytes += range.len() * row_bytes;
-            self.rows.push(route, settled, range);
-            // Twice the size, so that work just over one batch does not leave a tiny second one.
-            if self.row_bytes >= 2 * batch_bytes {
-                self.flush()?;
-            }
+    pub fn end(&self) -> RowsEnd {
+        self.end
+    }
+
+    /// Returns how many bytes the rows took.
+    pub fn write(&mut self, batch: &RecordBatch, unsuccessful: u64) -> io::Result<u64> {
+        if self.open.as_ref().is_some_and(|(_, log)| log.bytes >= self.record.limits.segment_bytes) {
+            self.close()?;
+        }
+        self.begin()?;
+        let ((segment, log), encoded) =
+            (self.open.as_mut().expect("it has begun"), self.encoder.encode(batch)?);
+        log.append(encoded)?;
+        self.record.sync_later(&log.file);
+        (self.end.segment, self.end.bytes) = (*segment, log.bytes);
+        self.end.rows += batch.num_rows() as u64;
+        self.end.unsuccessful += unsuccessful;
+        Ok(encoded.len() as u64)
+    }
+
+    /// Opens a segment unless one is open. Even with no rows, it gives the columns.
+    pub fn begin(&mut self) -> io::Result<()> {
+        if self.open.is_none() {
+            let segment = self.end.next_segment();
+            let mut log = Log::new(files::create(&files::segment(&self.record.folder, segment))?, 0);
+            log.append(self.encoder.start())?;
+            self.record.sync_later(&log.file);
+            self.open = Some((segment, log));
         }
         Ok(())
     }
 
-    /// Writes the rows that were pushed, and returns where they end.
-    pub fn flush(&mut self) -> io::Result<RowsEnd> {
-        if self.rows.len() > 0 {
-            let batch = self.rows.finish().map_err(io::Error::other)?;
-            self.row_bytes = 0;
-            self.write(|encoder| encoder.write(&batch))?;
-            self.end.rows += batch.num_rows() as u64;
-            if self.end.bytes >= self.record.limits.segment_bytes {
-                self.end_segment()?;
-            }
+    pub fn close(&mut self) -> io::Result<()> {
+        if let Some((_, log)) = &mut self.open {
+            log.append(Encoder::END)?;
+            self.record.sync_later(&log.file);
         }
-        Ok(self.end)
-    }
-
-    /// Flushes and ends the last segment. A run with no rows gets an empty one, which still gives the columns.
-    pub fn close(&mut self) -> io::Result<RowsEnd> {
-        self.flush()?;
-        if self.open.is_some() || self.next_number == 0 {
-            self.end_segment()?;
-        }
-        Ok(self.end)
-    }
-
-    fn end_segment(&mut self) -> io::Result<()> {
-        self.write(StreamWriter::finish)?;
         self.open = None;
         Ok(())
     }
-
-    fn write(
-        &mut self,
-        encode: impl FnOnce(&mut StreamWriter<Vec<u8>>) -> Result<(), ArrowError>,
-    ) -> io::Result<()> {
-        let Segment { file, encoder } = match &mut self.open {
-            Some(segment) => segment,
-            None => {
-                let file = Arc::new(files::create(&files::segment(&self.record.folder, self.next_number))?);
-                self.end = RowsEnd { segment: self.next_number, bytes: 0, ..self.end };
-                self.next_number += 1;
-                self.open.insert(Segment { file, encoder: new_encoder().map_err(io::Error::other)? })
-            }
-        };
-        encode(encoder).map_err(io::Error::other)?;
-        let encoded = encoder.get_mut();
-        // Half a batch would trouble other readers. If the cut fails too, the journal still marks the end.
-        file.write_all(encoded).inspect_err(|_| drop(file.set_len(self.end.bytes)))?;
-        self.end.bytes += encoded.len() as u64;
-        encoded.clear();
-        self.record.sync_later(file);
-        Ok(())
-    }
-}
-
-fn new_encoder() -> Result<StreamWriter<Vec<u8>>, ArrowError> {
-    let options = IpcWriteOptions::try_new(ALIGNMENT, false, MetadataVersion::V5)?
-        .try_with_compression(Some(CompressionType::ZSTD))?
-        .try_with_compression_level(Some(ZSTD_LEVEL))?;
-    StreamWriter::try_new_with_options(Vec::new(), &SCHEMA, options)
 }
