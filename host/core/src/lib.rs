@@ -6,6 +6,7 @@ mod batch;
 mod column;
 mod decimal;
 mod error;
+mod extent;
 pub mod fields;
 mod items;
 pub mod json;

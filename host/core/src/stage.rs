@@ -3,13 +3,13 @@
 //! Their methods may block or compute for long. The engine calls them off its async workers.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 
 pub use crate::extent::Extent;
 pub use crate::shard::Shard;
-use crate::{Batch, Column, ItemId, Items, Result, Shared, random};
+use crate::{Batch, Column, Error, ItemId, Items, Result, Shared, random};
 
 /// What a part says about itself. Nothing is promised by default.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -39,19 +39,38 @@ pub struct RunContext {
     pub seed: u64,
     /// This process's share.
     pub shard: Shard,
-    /// Nothing is going to be sent, so no part may connect to anything or change any state.
+    /// Nothing is going to be sent, so no part may change any state, or connect without asking [`Self::reach`].
     pub is_rehearsal: bool,
+    /// Where no source may connect: the first server that one asked for.
+    offline: Option<Arc<OnceLock<String>>>,
 }
 
 impl RunContext {
     /// The context of an unsharded run.
     pub fn new(id: &str, seed: u64) -> Self {
-        Self { id: id.into(), seed, shard: Shard::WHOLE, is_rehearsal: false }
+        Self { id: id.into(), seed, shard: Shard::WHOLE, is_rehearsal: false, offline: None }
     }
 
     /// The context of a check or a preview.
     pub fn rehearsal(id: &str, seed: u64) -> Self {
-        Self { is_rehearsal: true, ..Self::new(id, seed) }
+        Self { is_rehearsal: true, offline: Some(Arc::default()), ..Self::new(id, seed) }
+    }
+
+    /// Lets the sources of a rehearsal read their servers.
+    pub fn connecting(self) -> Self {
+        Self { offline: None, ..self }
+    }
+
+    /// Asks leave for a source to connect to `server`.
+    pub fn reach(&self, server: impl std::fmt::Display) -> Result<()> {
+        let Some(unreached) = &self.offline else { return Ok(()) };
+        let _ = unreached.set(server.to_string());
+        Err(Error::new(format_args!("a check or a preview connects to nothing, so it cannot read {server}")))
+    }
+
+    /// The first server that [`Self::reach`] has refused.
+    pub fn unreached(&self) -> Option<&str> {
+        self.offline.as_ref()?.get().map(String::as_str)
     }
 
     /// The same for one shard of the run.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use spillway_core::json::{self, JsonText};
-use spillway_core::stage::{Page, Reader, Rejection, Repeats, Setup, Source, Traits, Want};
+use spillway_core::stage::{Extent, Page, Reader, Rejection, Repeats, Setup, Source, Traits, Want};
 use spillway_core::template::{Content, Definition, Generator, Lookup};
 use spillway_core::{Batch, BodyKind, ColumnBuilder, Result, SettingError};
 
@@ -116,6 +116,10 @@ impl TemplateSource {
 }
 
 impl Source for TemplateSource {
+    fn extent(&self) -> Extent {
+        Extent::of(self.generator.count(), &[])
+    }
+
     fn repeats(&self) -> Result<Repeats> {
         // The sources that it refers to are templates too.
         Ok(Repeats::ALWAYS)

@@ -35,7 +35,7 @@ pub use plan::{
     WhenFull,
 };
 pub use plan::{Replayed, Way};
-pub use preview::{Previewed, preview};
+pub use preview::{Previewed, Sample, preview, sample};
 pub use publisher::try_connection;
 pub use run::Engine;
 pub use validate::{Problem, validate};

@@ -5,7 +5,9 @@ use std::time::Instant;
 
 use bytes::Bytes;
 use spillway_core::json::JsonText;
-use spillway_core::stage::{DataSource, Page, Reader, Rejection, Repeats, Setup, Source, Traits, Want};
+use spillway_core::stage::{
+    DataSource, Extent, Page, Reader, Rejection, Repeats, Setup, Source, Traits, Want,
+};
 use spillway_core::{Batch, BodyKind, Column, Result};
 use wasmtime::component::{ResourceAny, TypedFunc};
 
@@ -34,6 +36,10 @@ impl Source for GuestSource {
             })
             .map_err(|error| self.plugin.blame(error))?;
         Ok(Box::new(reader))
+    }
+
+    fn extent(&self) -> Extent {
+        Extent::of(None, &self.inputs)
     }
 
     fn repeats(&self) -> Result<Repeats> {

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use bytes::Bytes;
 use spillway_core::stage::{
-    DataSource, Factory, Page, Reader, Rejection, Repeats, Serialized, Serializer, Setup, Source, Traits,
-    Want,
+    DataSource, Extent, Factory, Page, Reader, Rejection, Repeats, Serialized, Serializer, Setup, Source,
+    Traits, Want,
 };
 use spillway_core::{BodyKind, Result};
 
@@ -34,6 +34,10 @@ impl Source for Converted {
     fn open(&self, setup: &Setup) -> Result<Box<dyn Reader>> {
         let converter = self.converter.create(setup)?;
         Ok(Box::new(Converting { inner: self.inner.source().open(setup)?, converter, kind: self.kind }))
+    }
+
+    fn extent(&self) -> Extent {
+        self.inner.source().extent()
     }
 
     fn repeats(&self) -> Result<Repeats> {

@@ -3,9 +3,10 @@
 mod copies;
 mod csv;
 mod cursor;
+pub(crate) mod estimate;
 mod files;
 pub(crate) mod fingerprint;
-mod json_text;
+pub(crate) mod json_text;
 mod lettuce;
 pub(crate) mod location;
 pub(crate) mod page;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use spillway_core::stage::{DataSource, Reader, Repeats, Setup, Source, Want};
+use spillway_core::stage::{DataSource, Extent, Reader, Repeats, Setup, Source, Want};
 use spillway_core::{Result, SettingError};
 
 use super::cursor::Cursor;
@@ -72,6 +72,12 @@ impl Source for Stacking {
             last_fruitful_turn: 0,
         };
         Ok(turns.into_reader())
+    }
+
+    fn extent(&self) -> Extent {
+        self.settings
+            .count
+            .map_or_else(|| Extent::sum(&self.inputs), |count| Extent::of(Some(count), &self.inputs))
     }
 
     fn repeats(&self) -> Result<Repeats> {

@@ -9,7 +9,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use spillway_core::stage::{Page, Reader, Rejection, Repeats, Setup, Source, Traits, Want};
+use spillway_core::stage::{Extent, Page, Reader, Rejection, Repeats, Setup, Source, Traits, Want};
 use spillway_core::{Batch, Error, Result};
 
 /// A source that reads another once, as far as its readers ask, and keeps the pages in an unlinked file.
@@ -41,6 +41,10 @@ impl Source for Spool {
         };
         let rest = Page { batch: Batch::empty(), rejections: Vec::new(), done: false };
         Ok(Box::new(SpoolReader { spill, offset: 0, rest }))
+    }
+
+    fn extent(&self) -> Extent {
+        self.source.extent()
     }
 
     fn repeats(&self) -> Result<Repeats> {

@@ -9,6 +9,8 @@ mod stream;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use spillway_core::record::Route;
+
 pub use self::handling::{Backoff, Handling, Retry};
 pub(crate) use self::publisher::Outlet;
 pub use self::publisher::{Chunk, Publisher};
@@ -91,6 +93,20 @@ impl Session {
     pub fn stage_sleeps(mut self, stage: i64, sleeps: StageSleeps) -> Self {
         self.stage_sleeps.insert(stage, sleeps);
         self
+    }
+
+    /// What the record knows of a route before its target is reached.
+    pub(crate) fn route(&self, publisher: &Publisher, target: &str, handling: &Handling) -> Route {
+        Route {
+            session: self.name.clone(),
+            publisher: publisher.name.clone(),
+            target: target.to_owned(),
+            destination: String::new(),
+            sources: publisher.sources.iter().map(|source| source.name().to_owned()).collect(),
+            fingerprints: Vec::new(),
+            save_data: self.save_data,
+            data_filter: handling.data_filter,
+        }
     }
 
     /// Its name.

@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use spillway_core::policy::Policy;
 use spillway_core::sender::Sender;
-use spillway_core::stage::{DataSource, Factory};
+use spillway_core::stage::{DataSource, Extent, Factory};
 
 use super::Handling;
 
@@ -120,6 +120,11 @@ impl Publisher {
     pub fn after(mut self, publisher: &str) -> Self {
         self.after.push(publisher.to_owned());
         self
+    }
+
+    /// How many items a pass reads.
+    pub fn extent(&self) -> Extent {
+        Extent::sum(&self.sources)
     }
 
     /// Its name.
