@@ -10,9 +10,12 @@ mod endings;
 mod examples;
 mod filters;
 mod init;
+mod k8s;
 #[cfg(feature = "redis")]
 mod million;
+mod resume;
 mod running;
+mod shards;
 mod streams;
 
 /// Numbered items, and one publisher `p` with these keys, given in flow style. `count` may be `null`.

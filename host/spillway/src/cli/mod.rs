@@ -5,11 +5,13 @@ mod completions;
 mod console;
 mod init;
 mod input;
+mod k8s;
 mod plugin;
 mod preview;
 mod progress;
 mod run;
 mod runs;
+mod schema;
 mod state;
 mod summary;
 mod units;
@@ -62,10 +64,14 @@ enum Command {
     Template(input::Input),
     /// Look at recorded runs
     Runs(runs::Arguments),
+    /// Print a Kubernetes Job that runs a session file as shards
+    K8s(Box<k8s::Arguments>),
     /// Show or reset what a change source keeps between runs
     State(state::Arguments),
     /// Write, build and try plugins
     Plugin(plugin::Arguments),
+    /// Print the JSON Schema of a session file, for editors
+    Schema(schema::Arguments),
     /// Print a script that makes a shell complete commands and options
     Completions(completions::Arguments),
 }
@@ -110,8 +116,10 @@ pub fn main() -> Exit {
         Command::Preview(arguments) => preview::preview(&arguments),
         Command::Template(input) => check::print_resolved(&input),
         Command::Runs(arguments) => runs::runs(&arguments),
+        Command::K8s(arguments) => k8s::k8s(&arguments),
         Command::State(arguments) => state::state(&arguments),
         Command::Plugin(arguments) => plugin::plugin(&arguments),
+        Command::Schema(arguments) => schema::schema(&arguments),
         Command::Completions(arguments) => completions::completions(&arguments),
     };
     result.unwrap_or_else(|Failure { exit, message, .. }| {
