@@ -114,6 +114,21 @@ fn check_and_preview_connect_to_nothing() {
 }
 
 #[test]
+fn check_with_connect_looks_the_schema_up_and_registers_nothing() {
+    let (registry, dir) = (StandInRegistry::start(""), with_items(&[r#"{"id": 1}"#]));
+    let settings = |keys| format!("{SCHEMA}, {}", registry.settings(&format!("Subject: s, {keys}")));
+    let check = |settings: &str| dir.check(&serializing("Avro", settings), &["--connect"]);
+    check(&settings("")).exits(1).says("lacks this schema");
+    check(&settings("AutoRegister: true")).exits(0).says("a run will register");
+    assert_eq!(registry.registered(), []);
+    dir.serialize("Avro", &settings("AutoRegister: true")).exits(0);
+    check(&settings("")).exits(0).says("as ID 300");
+    let closed = Port::reserve();
+    let elsewhere = settings("").replace(&registry.server.address, &closed.address());
+    check(&elsewhere).exits(1).says("the schema registry at");
+}
+
+#[test]
 fn a_login_goes_over_checked_tls_and_is_written_nowhere() {
     let (registry, dir) =
         (StandInRegistry::start("Basic bWU6b3Blbi1zZXNhbWU="), with_items(&[r#"{"id": 1}"#]));

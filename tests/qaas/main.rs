@@ -17,6 +17,8 @@ mod rules;
 mod s3;
 mod schemas;
 mod storages;
+#[cfg(feature = "http")]
+mod urls;
 
 use serde_json::Value;
 use support::{Finished, Workdir};

@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use crate::limits::{KEEP_DATA_APART, MAX_FILE_BYTES};
+use crate::secrets::MASK;
 
 /// Why a file gave no text.
 pub(crate) struct Unreadable {
@@ -18,13 +19,36 @@ impl From<io::Error> for Unreadable {
     }
 }
 
-pub(crate) fn read(path: &Path) -> Result<String, Unreadable> {
-    if path.starts_with("http:") || path.starts_with("https:") {
-        let help = Some("download it first, or pass `<(curl -fsS URL)` in its place");
-        return Err(Unreadable { message: "a URL is not read as a file".to_owned(), help });
-    }
+/// Gives the content at an `http://` or `https://` URL. Its error holds no secret.
+pub type Download = fn(&str) -> spillway_core::Result<Vec<u8>>;
+
+fn url_of(path: &Path) -> Option<&str> {
+    let text = path.to_str()?;
+    let (scheme, _) = text.split_once("://")?;
+    ["http", "https"].iter().any(|known| scheme.eq_ignore_ascii_case(known)).then_some(text)
+}
+
+/// What errors and records call a file. A URL's login and query are left out, as they may be secret.
+pub fn file_name(path: &Path) -> String {
+    let Some((scheme, rest)) = url_of(path).and_then(|url| url.split_once("://")) else {
+        return path.display().to_string();
+    };
+    let (before_query, query) = rest.split_at(rest.find(['?', '#']).unwrap_or(rest.len()));
+    // With an `@` after it, the `?` may be part of a password.
+    let place = if query.contains('@') { MASK } else { before_query.rsplit('@').next().unwrap_or_default() };
+    format!("{scheme}://{place}")
+}
+
+pub(crate) fn read(path: &Path, download: Option<Download>) -> Result<String, Unreadable> {
     let mut bytes = Vec::new();
-    File::open(path)?.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    match (url_of(path), download) {
+        (None, _) => drop(File::open(path)?.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?),
+        (Some(url), Some(download)) => bytes = download(url).map_err(io::Error::other)?,
+        (Some(_), None) => {
+            let help = Some("download it first, or pass `<(curl -fsS URL)` in its place");
+            return Err(Unreadable { message: "this build of Spillway reads no URL".to_owned(), help });
+        }
+    }
     check_size(bytes.len())?;
     let message = match bytes[..] {
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] | [1..=0x7f, 0, ..] => {

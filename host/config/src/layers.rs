@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::files::{self, Unreadable};
+use crate::files::{self, Download, Unreadable, file_name};
 use crate::limits::{self, MAX_DEPTH};
 use crate::node::{Node, Shape};
 use crate::overlay::overlay;
@@ -30,6 +30,8 @@ pub struct Layers {
     pub references: Vec<Reference>,
     /// The variables that overrides and placeholders can see.
     pub environment: Vec<(String, String)>,
+    /// Fetches the files that are given as URLs. Without it, they are refused.
+    pub download: Option<Download>,
 }
 
 /// A word that stands, in a top-level list, for the same list from other files.
@@ -50,7 +52,7 @@ impl Layers {
 
     /// As [`load`](Self::load), but errors and warnings alike are added to `problems`.
     pub fn load_reporting(&self, problems: &mut Problems) -> Option<Node> {
-        let mut loader = Loader::default();
+        let mut loader = Loader { download: self.download, ..Loader::default() };
         let mut root = loader.file(&self.main);
         let mut overlays = self.files.clone();
         for folder in &self.folders {
@@ -92,19 +94,20 @@ type Layer = Result<Node, Reported>;
 struct Loader {
     sources: Sources,
     problems: Problems,
+    download: Option<Download>,
 }
 
 impl Loader {
     fn refuse(&mut self, path: &Path, why: Unreadable) -> Reported {
-        let source = self.sources.add(Origin::File, &path.to_string_lossy(), "");
+        let source = self.sources.add(Origin::File, &file_name(path), "");
         let problem = self.problems.error_at(&Place::whole(&source), why.message);
         problem.help = why.help.map(str::to_owned);
         Reported
     }
 
     fn file(&mut self, path: &Path) -> Layer {
-        let text = files::read(path).map_err(|why| self.refuse(path, why))?;
-        self.text(&path.to_string_lossy(), &text)
+        let text = files::read(path, self.download).map_err(|why| self.refuse(path, why))?;
+        self.text(&file_name(path), &text)
     }
 
     fn text(&mut self, name: &str, text: &str) -> Layer {

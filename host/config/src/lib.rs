@@ -40,6 +40,7 @@ mod syntax_help;
 mod yaml;
 
 pub use export::{Export, Setting, Supply, Treatment};
+pub use files::{Download, file_name};
 pub use layers::{Layers, Reference, parse};
 pub use node::Node;
 pub use print::yaml_string;

@@ -17,12 +17,18 @@ pub struct Problem {
     pub(crate) is_error: bool,
     pub(crate) message: String,
     pub(crate) help: Option<String>,
+    /// The help holds nothing from the configuration, so nothing in it is masked.
+    pub(crate) is_help_fixed: bool,
 }
 
 impl Problem {
+    fn new(at: &Node, is_error: bool, message: String) -> Self {
+        Self { at: at.clone(), is_error, message, help: None, is_help_fixed: false }
+    }
+
     /// Adds the way to put it right.
     pub fn help(&mut self, text: impl Into<String>) -> &mut Self {
-        self.help = Some(text.into());
+        (self.help, self.is_help_fixed) = (Some(text.into()), false);
         self
     }
 }
@@ -34,12 +40,12 @@ pub struct Problems(Vec<Problem>);
 impl Problems {
     /// Adds an error that points at `at`.
     pub fn error(&mut self, at: &Node, message: impl Into<String>) -> &mut Problem {
-        self.0.push_mut(Problem { at: at.clone(), is_error: true, message: message.into(), help: None })
+        self.0.push_mut(Problem::new(at, true, message.into()))
     }
 
     /// Adds a warning that points at `at`.
     pub fn warning(&mut self, at: &Node, message: impl Into<String>) -> &mut Problem {
-        self.0.push_mut(Problem { at: at.clone(), is_error: false, message: message.into(), help: None })
+        self.0.push_mut(Problem::new(at, false, message.into()))
     }
 
     /// Adds all of `others`.

@@ -31,7 +31,7 @@ pub(crate) fn report(problem: &Problem, color: bool) -> String {
     });
     let subject = subject.map(|scalar| &*scalar.text);
     let clean = |text: &str| {
-        let masked = secrets::mask(text, place.source.secrets.in_message(text, subject));
+        let masked = secrets::mask(text, place.source.secrets.in_message(text, subject, &place.source.text));
         masked.lines().map(|line| printable(line, MAX_MESSAGE_CHARS)).collect::<Vec<_>>().join("\n")
     };
     let mut message = clean(&problem.message);
@@ -40,8 +40,9 @@ pub(crate) fn report(problem: &Problem, color: bool) -> String {
         let location = secrets::mask(&location, secrets::embedded(&location));
         message = format!("{}: {message}", printable(&location, MAX_MESSAGE_CHARS));
     }
-    let report =
-        Report { message, help: problem.help.as_deref().map(clean), is_error: problem.is_error, excerpt };
+    let help =
+        problem.help.as_deref().map(|help| if problem.is_help_fixed { help.into() } else { clean(help) });
+    let report = Report { message, help, is_error: problem.is_error, excerpt };
 
     let theme = if color { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
     let handler = GraphicalReportHandler::new_themed(theme).with_context_lines(0).with_wrap_lines(false);

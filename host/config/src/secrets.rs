@@ -84,17 +84,26 @@ impl Secrets {
         found
     }
 
-    /// The secrets in a message. It may quote `subject`, a secret of any length, whole or cut short.
-    pub fn in_message(&self, text: &str, subject: Option<&str>) -> Ranges {
+    /// The secrets in a message about `file`. It may quote `subject`, a secret of any length, whole or cut short.
+    pub fn in_message(&self, text: &str, subject: Option<&str>, file: &str) -> Ranges {
         let mut found = self.in_value(text);
+        found.retain(|range| {
+            let word = &text[range.clone()];
+            let is_named = text[..range.start].ends_with('`') && text[range.end..].starts_with('`');
+            !(is_named && file.match_indices(word).any(|(at, _)| is_key(file, &(at..at + word.len()))))
+        });
         let Some(subject) = subject else { return found };
         for quote in QUOTES {
             let marks: Vec<usize> = text.match_indices(quote).map(|(at, _)| at).collect();
             found.extend(marks.windows(2).map(|pair| pair[0] + 1..pair[1]).filter(|range| {
                 let quoted = &text[range.clone()];
                 // Only the part before a cut or an escape is spelt as in the secret.
-                quoted == subject
-                    || quoted.split_once(['…', '\\']).is_some_and(|(start, _)| subject.starts_with(start))
+                let rest = quoted.split_once(['…', '\\']).and_then(|(start, _)| subject.strip_prefix(start));
+                let is_innocent = |rest: &str| {
+                    quoted.starts_with('\\')
+                        && rest.starts_with(|first: char| first.escape_debug().len() == 1)
+                };
+                quoted == subject || rest.is_some_and(|rest| !is_innocent(rest))
             }));
         }
         found
@@ -104,6 +113,7 @@ impl Secrets {
     pub fn in_line(&self, lines: &[&str]) -> Ranges {
         let Some((line, above)) = lines.split_last() else { return Vec::new() };
         let mut found = self.in_value(line);
+        found.retain(|range| !is_key(line, range));
         found.extend(values_of_secret_keys(line));
         if continues_secret(line, above) {
             found.push(indentation(line)..line.len());
@@ -174,6 +184,14 @@ fn is_word_character(character: char) -> bool {
 
 fn last_word(text: &str) -> &str {
     text.trim_end_matches([' ', '\t', '"', '\'']).rsplit(|c| !is_word_character(c)).next().unwrap_or_default()
+}
+
+/// Masking a key that is spelt like a secret would hide nothing, and tell what the secret is.
+fn is_key(text: &str, range: &Range<usize>) -> bool {
+    let (before, after) = (text[..range.start].trim_end_matches(' '), &text[range.end..]);
+    text[range.clone()].chars().all(is_word_character)
+        && (before.is_empty() || before.ends_with(['\n', '-', '{', ',']))
+        && (after == ":" || after.starts_with(": ") || after.starts_with(":\n"))
 }
 
 fn splits_word(text: &str, at: usize) -> bool {

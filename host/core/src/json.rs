@@ -23,7 +23,17 @@ pub fn validate(text: &[u8]) -> Result<()> {
 
 /// Appends `text` as a JSON string, quotes included.
 pub fn write_string(out: &mut Vec<u8>, text: &str) {
-    serde_json::to_writer(out, text).expect("writing to memory cannot fail");
+    // With no early exit inside a piece, the compiler takes many bytes at a time.
+    let needs_escape = |piece: &[u8]| {
+        piece.iter().fold(false, |any, &byte| any | (byte < b' ') | (byte == b'"') | (byte == b'\\'))
+    };
+    if text.as_bytes().chunks(256).any(needs_escape) {
+        return serde_json::to_writer(out, text).expect("writing to memory cannot fail");
+    }
+    out.reserve(text.len() + 2);
+    out.push(b'"');
+    out.extend_from_slice(text.as_bytes());
+    out.push(b'"');
 }
 
 /// Appends `text` escaped for the inside of a JSON string.

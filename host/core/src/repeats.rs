@@ -25,6 +25,7 @@ impl Repeats {
             let place = format!("input `{}`", input.name());
             Ok(all.and(match input.source().repeats().map_err(|error| error.within(&place))? {
                 Self::Never(reason) => Self::Never(format!("{place}: {reason}")),
+                Self::Unchecked(reason) => Self::Unchecked(format!("{place}: {reason}")),
                 repeats => repeats,
             }))
         })

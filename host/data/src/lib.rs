@@ -12,7 +12,7 @@ mod template_source;
 #[cfg(test)]
 mod tests;
 
-pub use dead_letters::DeadLetterFolder;
+pub use dead_letters::{DeadLetterFolder, DeadLetterTrust};
 pub use json_lines::{JsonLines, JsonLinesSettings};
 pub use metadata::{MetaData, metadata_filter};
 pub use serializers::json_serializer;

@@ -111,7 +111,7 @@ impl Survey<'_> {
                 Ok(Repeats::IfPipedAgain) => {
                     Some(format!("the data source `{name}` reads a pipe, which cannot be repeated"))
                 }
-                Ok(Repeats::Never(why)) => {
+                Ok(Repeats::Unchecked(why) | Repeats::Never(why)) => {
                     Some(format!("the data source `{name}` cannot be repeated: {why}"))
                 }
                 Err(error) => Some(format!("the data source `{name}`: {error}")),

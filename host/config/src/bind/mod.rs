@@ -89,12 +89,11 @@ impl Findings {
         is_new
     }
 
+    /// `help` comes from the type that is being bound, and never from the file.
     fn report(&self, at: &Node, message: String, help: Option<String>) {
         let mut problems = self.problems.borrow_mut();
         let problem = problems.error(at, message);
-        if let Some(help) = help {
-            problem.help(help);
-        }
+        (problem.help, problem.is_help_fixed) = (help, true);
     }
 }
 

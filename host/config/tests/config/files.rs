@@ -86,7 +86,13 @@ fn a_second_document_is_skipped_with_a_warning() {
 }
 
 #[test]
-fn a_url_is_refused_by_name() {
+fn without_a_way_to_download_a_url_is_refused_by_name() {
     let layers = Layers { main: "https://me:hunter2@127.0.0.1/a.yaml".into(), ..Layers::default() };
-    assert_has(&layers.load().unwrap_err().to_string(), &["https://***@127.0.0.1/a.yaml: a URL is not read"]);
+    assert_has(&layers.load().unwrap_err().to_string(), &["https://127.0.0.1/a.yaml: this build"]);
+    for url in
+        ["http://me:hunt/er2@h/a", "http://me:hunt?er2@h/a", "HTTP://h/a?code=hunter2", "http://h/#hunter2"]
+    {
+        let name = spillway_config::file_name(url.as_ref());
+        assert!(!name.contains("hunt") && !name.contains("er2"), "{name}");
+    }
 }

@@ -101,6 +101,25 @@ fn a_slip_in_the_file_does_not_expose_a_secret() {
 }
 
 #[test]
+fn a_secret_that_is_spelt_like_a_key_does_not_mask_it() {
+    let text = "Token: Port\nAuth: Host\ns: {Port: wrong, Hots: Port}";
+    let report = bind::<Server>(tree(text).get("s").unwrap()).unwrap_err();
+    assert_has(&report, &["s: {Port: wrong, Hots: ***}", "`Port` must be", "did you mean `Host`?"]);
+}
+
+#[test]
+fn an_escape_in_a_hint_is_not_taken_for_the_secret() {
+    let report = |secret| {
+        let root = Project::new("a: ${A}").variable("A", secret).tree();
+        let mut problems = Problems::default();
+        problems.error(root.get("a").unwrap(), format!("not {secret:?}")).help(r#"a tab is "\t""#);
+        problems.render(false)
+    };
+    assert_has(&report("ab"), &[r#"not "***""#, r#"a tab is "\t""#]);
+    assert_has(&report("\tb"), &[r#"not "***""#]);
+}
+
+#[test]
 fn the_rest_of_the_line_stays_readable() {
     let report = bind::<Server>(&tree("Pasword: Password123")).unwrap_err();
     assert_has(&report, &["Pasword: ***", "did you mean `Password`?"]);

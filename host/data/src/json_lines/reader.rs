@@ -3,7 +3,7 @@
 use spillway_core::{BodyKind, Error, MAX_ITEM_BYTES, Result, json};
 
 use super::lines::{Lines, Next};
-use crate::dead_letters::Letter;
+use crate::dead_letters::{DeadLetterTrust, LetterReader};
 use crate::sources::location::Input;
 use crate::sources::page::{Fill, OwnedItem, PageBuilder};
 use crate::sources::unpack::{BYTE_ORDER_MARK, not_text, unpacked, unreadable};
@@ -11,8 +11,7 @@ use crate::sources::unpack::{BYTE_ORDER_MARK, not_text, unpacked, unreadable};
 pub(super) struct JsonLinesReader {
     inputs: std::vec::IntoIter<Input>,
     current: Option<OpenInput>,
-    /// An item whose kind did not fit the last page.
-    held: Option<OwnedItem>,
+    letters: DeadLetterTrust,
 }
 
 struct OpenInput {
@@ -21,36 +20,33 @@ struct OpenInput {
     lines: Lines,
     line_number: u64,
     has_content: bool,
+    letters: LetterReader,
 }
 
 impl JsonLinesReader {
-    pub fn new(inputs: Vec<Input>) -> Self {
-        Self { inputs: inputs.into_iter(), current: None, held: None }
+    pub fn new(inputs: Vec<Input>, letters: DeadLetterTrust) -> Self {
+        Self { inputs: inputs.into_iter(), current: None, letters }
     }
 }
 
 impl Fill for JsonLinesReader {
     fn fill(&mut self, page: &mut PageBuilder) -> Result<bool> {
         while page.has_room() {
-            if let Some(item) = self.held.take() {
-                self.held = item.add_to(page);
-                if self.held.is_some() {
-                    break;
-                }
-                continue;
-            }
             let Some(input) = &mut self.current else {
                 match self.inputs.as_slice().first() {
                     None => return Ok(true),
                     Some(next) if !page.is_empty() && next.is_stream() => break,
-                    Some(_) => self.current = self.inputs.next().map(OpenInput::open).transpose()?,
+                    Some(_) => {
+                        let open = |input| OpenInput::open(input, self.letters);
+                        self.current = self.inputs.next().map(open).transpose()?;
+                    }
                 }
                 continue;
             };
             let place = Place { name: &input.name, line: input.line_number + 1 };
             match input.lines.next() {
                 Next::Line(line) => {
-                    self.held = take_line(line, &place, &mut input.has_content, page)?;
+                    take_line(line, &place, &mut input.has_content, &input.letters, page)?;
                     input.line_number += 1;
                 }
                 Next::Starved if input.is_stream && !page.is_empty() => break,
@@ -67,11 +63,12 @@ impl Fill for JsonLinesReader {
 }
 
 impl OpenInput {
-    fn open(input: Input) -> Result<Self> {
+    fn open(input: Input, trust: DeadLetterTrust) -> Result<Self> {
         let name = input.to_string();
         let content = input.open().and_then(unpacked).map_err(|error| unreadable(&name, error))?;
         let lines = Lines::new(content, MAX_ITEM_BYTES);
-        Ok(Self { name, is_stream: input.is_stream(), lines, line_number: 0, has_content: false })
+        let letters = LetterReader::new(&input, trust);
+        Ok(Self { name, is_stream: input.is_stream(), lines, line_number: 0, has_content: false, letters })
     }
 }
 
@@ -86,20 +83,20 @@ impl std::fmt::Display for Place<'_> {
     }
 }
 
-/// Adds a line to `page`, or returns its item if that may belong on the next page.
 #[inline]
 fn take_line(
     line: &mut [u8],
     place: &Place<'_>,
     has_content: &mut bool,
+    letters: &LetterReader,
     page: &mut PageBuilder,
-) -> Result<Option<OwnedItem>> {
+) -> Result<()> {
     // Any line may have a mark, since files get joined end to end.
     let unmarked = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line).trim_ascii_start();
     let (start, len) = (line.len() - unmarked.len(), unmarked.trim_ascii_end().len());
     let text = &mut line[start..start + len];
     if text.is_empty() {
-        return Ok(None);
+        return Ok(());
     }
     let is_first = !std::mem::replace(has_content, true);
     if let Err(error) = json::validate(text) {
@@ -107,20 +104,23 @@ fn take_line(
             return Err(Error::new(format_args!("{} is not JSON Lines: {cause}", place.name)));
         }
         page.reject(error.within(place), Some(text));
-        return Ok(None);
+        return Ok(());
     }
     // In valid JSON a carriage return can only be white space, and a body may not hold one.
     if memchr::memchr(b'\r', text).is_some() {
         text.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b' ');
     }
-    if Letter::is_marked(text) {
-        return Ok(Letter::read(text).map_err(|error| page.reject(error.within(place), Some(text))).ok());
+    if letters.claims(text) {
+        match letters.read(text) {
+            Ok(item) => page.push_item(item),
+            Err(error) => page.reject(error.within(place), Some(text)),
+        }
+    } else if page.takes(Some(BodyKind::Json)) {
+        page.push(Some((BodyKind::Json, text)));
+    } else {
+        page.push_item(OwnedItem { body: Some((BodyKind::Json, text.to_vec())), metadata: Vec::new() });
     }
-    if !page.takes(Some(BodyKind::Json)) {
-        return Ok(Some(OwnedItem { body: Some((BodyKind::Json, text.to_vec())), metadata: Vec::new() }));
-    }
-    page.push(Some((BodyKind::Json, text)));
-    Ok(None)
+    Ok(())
 }
 
 /// Why a file with this malformed first line is in another format altogether, if it is.

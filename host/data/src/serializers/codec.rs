@@ -18,6 +18,17 @@ pub struct Format {
     pub deserializer: Factory<dyn Serializer>,
     /// Stands for its schema, which may come from files.
     pub definition: Repeats,
+    /// Its schema registry.
+    pub registry: Option<Service>,
+}
+
+/// A server that a format asks as a run starts.
+pub type Service = std::sync::Arc<dyn Probe>;
+
+/// Tries a server beforehand.
+pub trait Probe: Send + Sync {
+    /// Asks what a run would, and changes nothing. It says what it found, without a secret.
+    fn probe(&self) -> Result<String>;
 }
 
 /// Each method appends one item to `out`.
@@ -58,7 +69,7 @@ impl Format {
             })
         };
         let (serializer, deserializer) = (factory(Direction::Encode), factory(Direction::Decode));
-        Self { serializer, deserializer, definition: Repeats::ALWAYS }
+        Self { serializer, deserializer, definition: Repeats::ALWAYS, registry: None }
     }
 
     #[cfg(any(feature = "avro", feature = "protobuf"))]

@@ -5,6 +5,7 @@ use spillway_core::{Batch, BodyKind, Result, json};
 
 use super::codec::{Format, each_body};
 use super::misfit::{Fit, Misfit, document};
+use crate::sources::json_text::write_compact;
 
 const NAME: &str = "Json";
 
@@ -19,7 +20,12 @@ pub fn json_serializer() -> Factory<dyn Serializer> {
 impl Format {
     /// JSON. Its deserializer checks the text and takes out the white space between values.
     pub fn json() -> Self {
-        Self { serializer: json_serializer(), deserializer: factory(compact), definition: Repeats::ALWAYS }
+        Self {
+            serializer: json_serializer(),
+            deserializer: factory(compact),
+            definition: Repeats::ALWAYS,
+            registry: None,
+        }
     }
 }
 
@@ -51,11 +57,6 @@ impl Serializer for Json {
 pub(super) fn compact(bytes: &[u8], out: &mut Vec<u8>) -> Fit {
     let text = document(bytes)?.as_bytes();
     json::validate(text).map_err(Misfit::new)?;
-    let (mut in_string, mut is_escaped) = (false, false);
-    out.extend(text.iter().filter(|&&byte| {
-        in_string ^= byte == b'"' && !is_escaped;
-        is_escaped = byte == b'\\' && !is_escaped;
-        in_string || !byte.is_ascii_whitespace()
-    }));
+    write_compact(out, text);
     Ok(())
 }

@@ -26,7 +26,7 @@ mod yaml;
 
 #[cfg(feature = "avro")]
 pub use avro::{AvroSettings, RegistrySettings};
-pub use codec::Format;
+pub use codec::{Format, Probe, Service};
 pub use converted::Converted;
 pub use csv::{CsvHeader, CsvSettings, LineEnding};
 pub use json::json_serializer;

@@ -25,6 +25,13 @@ pub(crate) enum Input {
 }
 
 impl Input {
+    pub fn path(&self) -> Option<&Path> {
+        match self {
+            Self::Stdin => None,
+            Self::File(path) => Some(path),
+        }
+    }
+
     pub fn is_stream(&self) -> bool {
         match self {
             Self::Stdin => true,
@@ -91,6 +98,11 @@ impl Location {
             },
             Err(error) => Err(Error::new(format_args!("cannot read {path}: {error}"))),
         }
+    }
+
+    /// The inputs other than standard input.
+    pub fn files(&self) -> Result<Vec<PathBuf>> {
+        Ok(self.inputs()?.iter().filter_map(Input::path).map(PathBuf::from).collect())
     }
 
     /// The folder does not count, so that a copy elsewhere passes.

@@ -15,7 +15,7 @@ pub(crate) trait Fill: Send + 'static {
     where
         Self: Sized,
     {
-        Box::new(Paged { items: self, failure: None, last_page: (0, 0) })
+        Box::new(Paged { items: self, failure: None, held: None, last_page: (0, 0) })
     }
 }
 
@@ -23,6 +23,7 @@ struct Paged<F> {
     items: F,
     /// Reported once the items before it are handed out.
     failure: Option<Error>,
+    held: Option<OwnedItem>,
     /// The number of items in the last page, and the size of their bodies.
     last_page: (usize, usize),
 }
@@ -35,6 +36,7 @@ impl<F: Fill> Reader for Paged<F> {
         let (items, bytes) = self.last_page;
         let bytes = bytes.min(want.max_bytes as usize);
         let mut page = PageBuilder::new(want, ColumnBuilder::with_capacity(items, bytes + bytes / 16));
+        self.held.take().into_iter().for_each(|item| page.push_item(item));
         let done = match self.items.fill(&mut page) {
             Ok(done) => done,
             Err(error) if page.is_empty() => return Err(self.failure.insert(error).clone()),
@@ -44,6 +46,7 @@ impl<F: Fill> Reader for Paged<F> {
             }
         };
         self.last_page = (page.len(), page.bodies.bytes());
+        self.held = page.held.take();
         Ok(page.finish(done))
     }
 }
@@ -57,11 +60,14 @@ pub(crate) struct PageBuilder {
     rejections: Vec<Rejection>,
     /// The size of the metadata and the rejections.
     other_bytes: usize,
+    /// An item of another kind, which ends this page and starts the next.
+    held: Option<OwnedItem>,
 }
 
 impl PageBuilder {
     fn new(want: Want, bodies: ColumnBuilder) -> Self {
-        Self { want, kind: None, bodies, metadata: Vec::new(), rejections: Vec::new(), other_bytes: 0 }
+        let (metadata, rejections) = (Vec::new(), Vec::new());
+        Self { want, kind: None, bodies, metadata, rejections, other_bytes: 0, held: None }
     }
 
     fn len(&self) -> usize {
@@ -75,7 +81,8 @@ impl PageBuilder {
     #[inline]
     pub fn has_room(&self) -> bool {
         let bytes = self.bodies.bytes() + self.other_bytes;
-        self.is_empty() || (self.len() < self.want.count as usize && bytes < self.want.max_bytes as usize)
+        let is_short = self.len() < self.want.count as usize && bytes < self.want.max_bytes as usize;
+        self.is_empty() || (is_short && self.held.is_none())
     }
 
     /// How much is worth reading from another source to fill it.
@@ -93,6 +100,16 @@ impl PageBuilder {
     pub fn push(&mut self, body: Option<(BodyKind, &[u8])>) {
         self.kind = self.kind.or(body.map(|(kind, _)| kind));
         self.bodies.push(body.map(|(_, bytes)| bytes));
+    }
+
+    /// Adds an item of any kind. It may leave the page without room.
+    pub fn push_item(&mut self, item: OwnedItem) {
+        if !self.takes(item.body.as_ref().map(|(kind, _)| *kind)) {
+            self.held = Some(item);
+            return;
+        }
+        self.push(item.body.as_ref().map(|(kind, bytes)| (*kind, &bytes[..])));
+        item.metadata.iter().for_each(|(name, value)| self.set_field(name, value));
     }
 
     /// Adds the body that `write` appends to the buffer. If it fails, the item is rejected.
@@ -154,18 +171,6 @@ pub(crate) struct OwnedItem {
     /// `None` is a tombstone.
     pub body: Option<(BodyKind, Vec<u8>)>,
     pub metadata: Vec<(String, Vec<u8>)>,
-}
-
-impl OwnedItem {
-    /// Adds it to `page`, or hands it back if it is of another kind than the items there.
-    pub fn add_to(self, page: &mut PageBuilder) -> Option<Self> {
-        if !page.takes(self.body.as_ref().map(|(kind, _)| *kind)) {
-            return Some(self);
-        }
-        page.push(self.body.as_ref().map(|(kind, bytes)| (*kind, &bytes[..])));
-        self.metadata.iter().for_each(|(name, value)| page.set_field(name, value));
-        None
-    }
 }
 
 /// Holds a source to its `Count`.

@@ -1,7 +1,7 @@
 //! The `FromParquet` generator.
 
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow_json::WriterBuilder;
@@ -13,7 +13,7 @@ use parquet::arrow::arrow_reader::{
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
-use spillway_core::stage::{Reader, Repeats, Setup, Source};
+use spillway_core::stage::{Extent, Reader, Repeats, Setup, Source};
 use spillway_core::{BodyKind, Error, MAX_ITEM_BYTES, Result, SettingError, text};
 
 use super::location::{Input, Location};
@@ -46,6 +46,11 @@ impl Parquet {
     /// The files need not exist yet: they are listed each time the source is opened.
     pub fn new(settings: ParquetSettings) -> Result<Self, SettingError> {
         Ok(Self { location: Location::new(settings.path, &["*.parquet"])?, columns: settings.columns })
+    }
+
+    /// The files that it would read now.
+    pub fn files(&self) -> Result<Vec<PathBuf>> {
+        self.location.files()
     }
 
     /// Checks that the first file is there, and has the columns.
@@ -101,6 +106,15 @@ impl Source for Parquet {
     fn open(&self, _setup: &Setup) -> Result<Box<dyn Reader>> {
         let inputs = self.location.inputs()?.into_iter();
         Ok(Rows { source: self.clone(), inputs, current: None, lines: Vec::new(), start: 0 }.into_reader())
+    }
+
+    fn extent(&self) -> Extent {
+        let rows = |input: &Input| {
+            let file = File::open(input.path().filter(|_| !input.is_stream())?).ok()?;
+            let found = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()).ok()?;
+            u64::try_from(found.metadata().file_metadata().num_rows()).ok()
+        };
+        Extent::of(self.location.inputs().ok().and_then(|inputs| inputs.iter().map(rows).sum()), &[])
     }
 
     fn repeats(&self) -> Result<Repeats> {

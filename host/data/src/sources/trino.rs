@@ -129,7 +129,8 @@ impl Source for Trino {
         Ok(Repeats::Never(reason.to_owned()))
     }
 
-    fn open(&self, _setup: &Setup) -> Result<Box<dyn Reader>> {
+    fn open(&self, setup: &Setup) -> Result<Box<dyn Reader>> {
+        setup.run.reach("a Trino server")?;
         let mut query =
             Query { source: self.clone(), next: None, columns: None, rows: Vec::new().into_iter() };
         query.take(&self.ask("POST", "v1/statement", &self.query)?)?;

@@ -7,7 +7,7 @@ use spillway_core::{Batch, Column, ItemId, Items, Outcome};
 use tempfile::TempDir;
 
 use super::*;
-use crate::DeadLetterFolder;
+use crate::{DeadLetterFolder, DeadLetterTrust};
 
 fn route(publisher: &str) -> Route {
     Route {
@@ -90,6 +90,38 @@ fn a_newer_or_damaged_letter_is_rejected() {
 }
 
 #[test]
+fn only_a_trusted_letter_may_choose_a_destination_or_delete() {
+    let folder = TempDir::new().unwrap();
+    let letters = DeadLetterFolder::new(folder.path());
+    let keys = [Some("admin"), None, None].into_iter().collect();
+    let bodies = [Some("1"), None, Some("3")].into_iter().collect();
+    let batch = Batch::new(BodyKind::Json, bodies).with_field("Redis.Key", keys);
+    letters.keep("r1", &route("p"), &failed(batch.clone())).unwrap();
+    let whole = entries_of(&Page { batch, rejections: Vec::new(), done: true });
+    let read = |path: &Path, dead_letters| {
+        let settings = JsonLinesSettings { path: path.to_str().unwrap().into(), dead_letters };
+        read_all(&JsonLines::new(settings).unwrap(), PLENTY).unwrap()
+    };
+    let (own, renamed) = (letters.file_of("r1", &route("p")), folder.path().join("upload.jsonl"));
+    assert_eq!(read(&own, DeadLetterTrust::Own), whole);
+
+    fs::copy(&own, &renamed).unwrap();
+    fs::set_permissions(&own, fs::Permissions::from_mode(0o644)).unwrap();
+    for path in [&own, &renamed] {
+        let [Entry::Rejected(key, _), Entry::Rejected(delete, _), plain] =
+            &read(path, DeadLetterTrust::Own)[..]
+        else {
+            panic!("{path:?} was trusted")
+        };
+        assert!(key.contains("sets `Redis.Key`") && key.contains("`DeadLetters: Any`"), "{key}");
+        assert!(delete.contains("tombstone"), "{delete}");
+        assert_eq!((plain, read(path, DeadLetterTrust::Any)), (&whole[2], whole.clone()));
+        let lines: Vec<_> = fs::read_to_string(path).unwrap().lines().map(json).collect();
+        assert_eq!(read(path, DeadLetterTrust::None), lines);
+    }
+}
+
+#[test]
 fn each_route_has_a_private_file_inside_the_folder() {
     let parent = TempDir::new().unwrap();
     let folder = parent.path().join("dead");
@@ -103,6 +135,18 @@ fn each_route_has_a_private_file_inside_the_folder() {
     let mode = |path: &Path| path.metadata().unwrap().permissions().mode() & 0o777;
     let modes: Vec<_> = fs::read_dir(&folder).unwrap().map(|file| mode(&file.unwrap().path())).collect();
     assert_eq!((mode(&folder), modes), (0o700, vec![0o600; 3]));
+}
+
+#[test]
+fn a_torn_letter_is_cut_off_before_the_next_is_kept() {
+    let (folder, letter) = (TempDir::new().unwrap(), letter_of(&secret_order()));
+    for (whole, torn_bytes) in [(0, 7), (1, 0), (2, 10_000)] {
+        let letters = DeadLetterFolder::new(folder.path());
+        let path = letters.file_of("r1", &route("p"));
+        fs::write(&path, letter.repeat(whole) + &"x".repeat(torn_bytes)).unwrap();
+        letters.keep("r1", &route("p"), &secret_order()).unwrap();
+        assert_eq!(fs::read_to_string(&path).unwrap(), letter.repeat(whole + 1));
+    }
 }
 
 #[test]

@@ -18,7 +18,7 @@ use crate::{JsonLines, JsonLinesSettings};
 
 const PLENTY: Want = Want { first: 0, step: 1, count: 1000, max_bytes: 1 << 20 };
 
-fn seeded(cases: u32) -> Config {
+pub(crate) fn seeded(cases: u32) -> Config {
     Config { rng_seed: RngSeed::Fixed(1), cases, failure_persistence: None, ..Config::default() }
 }
 
@@ -27,7 +27,8 @@ fn setup(seed: u64) -> Setup {
 }
 
 fn json_lines(path: impl AsRef<Path>) -> JsonLines {
-    JsonLines::new(JsonLinesSettings { path: path.as_ref().to_str().unwrap().to_owned() }).unwrap()
+    let path = path.as_ref().to_str().unwrap().to_owned();
+    JsonLines::new(JsonLinesSettings { path, ..Default::default() }).unwrap()
 }
 
 /// What a source has at one index.

@@ -172,5 +172,5 @@ fn a_bucket_is_listed_once_for_its_fingerprint_and_its_items() {
     };
     assert_eq!(read(3, "a"), read(3, "a"));
     assert_ne!(read(3, "a"), read(3, "b"));
-    assert!(!matches!(read(100_005, "a"), Repeats::While(_)));
+    assert!(matches!(read(100_005, "a"), Repeats::Unchecked(_)));
 }

@@ -12,6 +12,21 @@ fn runtime() -> Result<&'static Runtime> {
     RUNTIME.as_ref().map_err(Error::new)
 }
 
+/// For [`spillway_config::Layers::download`].
+#[cfg(feature = "http")]
+pub(super) fn download(url: &str) -> Result<Vec<u8>> {
+    let client =
+        spillway_senders::web::Client::new(url, None, None).map_err(|error| Error::new(error.message))?;
+    let url = url.to_owned();
+    match start(async move { client.call("GET", &url, &[], Default::default()).await }).wait()? {
+        (200, content) => Ok(content),
+        (status @ 300..400, _) => {
+            Err(Error::new(format_args!("the server answered HTTP {status}; give the URL that it points to")))
+        }
+        (status, _) => Err(Error::new(format_args!("the server answered HTTP {status}"))),
+    }
+}
+
 /// Work that is under way.
 pub(super) struct Pending<T>(std::sync::mpsc::Receiver<Result<T>>);
 

@@ -7,21 +7,82 @@ use spillway_config::Node;
 use spillway_core::json::JsonText;
 use spillway_core::stage::{DataSource, Factory, Filter, Repeats, Serializer};
 use spillway_core::{SettingError, text};
-use spillway_data::serializers::{Converted, Format, KeyFormat, key_serializer};
+#[cfg(feature = "avro")]
+use spillway_data::serializers::AvroSettings;
+#[cfg(feature = "protobuf")]
+use spillway_data::serializers::ProtobufSettings;
+use spillway_data::serializers::{Converted, CsvSettings, Format, KeyFormat, MessagePackSettings, XmlSettings, key_serializer};
 use spillway_sandbox::{Plugin, Role};
 
 use super::sources::Built;
 use super::{Loader, json_of, key_of};
+use crate::schema::shapes::{Apart, Both, BuiltIn, Ignored, chosen_by, inline_schema, keys_of};
 
-pub(super) const SERIALIZERS: &[&str] =
-    &["Json", "Yaml", "MessagePack", "Xml", "XmlElement", "Csv", "Avro", "ProtobufMessage"];
+type Make = fn(&mut Loader, &Choice) -> Option<Format>;
+
+const FORMATS: &[(BuiltIn, Make)] = &[
+    (BuiltIn::new::<Ignored>("Json", "JSON, passed through as it is."), |loader, choice| loader.plain(choice, Format::json())),
+    (BuiltIn::new::<Ignored>("Yaml", "A YAML document."), |loader, choice| loader.plain(choice, Format::yaml())),
+    (BuiltIn::new::<MessagePackSettings>("MessagePack", "A MessagePack value."), |loader, choice| {
+        loader.configured(choice, |settings| Ok(Format::message_pack(settings)))
+    }),
+    (BuiltIn::new::<XmlSettings>("Xml", "An XML document."), |loader, choice| loader.configured(choice, Format::xml)),
+    (BuiltIn::new::<XmlSettings>("XmlElement", "An XML element, with no declaration."), |loader, choice| {
+        loader.configured(choice, Format::xml_element)
+    }),
+    (BuiltIn::new::<CsvSettings>("Csv", "A row of CSV."), |loader, choice| loader.configured(choice, Format::csv)),
+    #[cfg(feature = "avro")]
+    (BuiltIn::new::<AvroSettings>("Avro", "An Avro datum, alone or with a schema registry's ID."), |loader, choice| {
+        loader.configured(choice, |mut settings: AvroSettings| {
+            if let Some(registry) = &mut settings.schema_registry {
+                registry.subject = registry.subject.take().or_else(|| choice.subject.clone());
+            }
+            Format::avro(settings)
+        })
+    }),
+    #[cfg(not(feature = "avro"))]
+    (BuiltIn::new::<Ignored>("Avro", "Not in this build."), |loader, choice| loader.not_built(choice, "avro")),
+    #[cfg(feature = "protobuf")]
+    (BuiltIn::new::<ProtobufSettings>("ProtobufMessage", "A Protocol Buffers message."), |loader, choice| {
+        loader.configured(choice, Format::protobuf)
+    }),
+    #[cfg(not(feature = "protobuf"))]
+    (BuiltIn::new::<Ignored>("ProtobufMessage", "Not in this build."), |loader, choice| loader.not_built(choice, "protobuf")),
+];
 /// A data source's keys that convert its bodies.
-pub(super) const CONVERSIONS: [&str; 2] = ["Serialize", "Deserialize"];
+const CONVERSIONS: [&str; 2] = ["Serialize", "Deserialize"];
+
+/// Every built-in format.
+pub(super) fn names() -> Vec<&'static str> {
+    FORMATS.iter().map(|(format, _)| format.name).collect()
+}
+
+fn formats() -> Vec<BuiltIn> {
+    FORMATS.iter().map(|(format, _)| *format).collect()
+}
+
+pub(super) struct Serializers;
+pub(super) struct Deserializers;
+
+inline_schema!(Serializers, |schemas| chosen_by("Serializer", &formats(), true, schemas));
+inline_schema!(Deserializers, |schemas| chosen_by("Deserializer", &formats(), false, schemas));
+
+pub(super) type SerializeKeys = Both<SerializeEntry, Serializers>;
+pub(super) type KeySerializeKeys = Both<KeyFormatEntry, SerializeKeys>;
+pub(super) type DeserializeKeys = Both<DeserializeEntry, Deserializers>;
+
+/// Turns a Kafka key into bytes.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "PascalCase")]
+pub(super) struct KeyFormatEntry {
+    /// How the key is read before it is serialized. The default is `Json` if its template is a map, and else `Text`.
+    _key_format: Apart<KeyFormat>,
+}
 
 /// Turns bodies into the bytes that the target gets.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "PascalCase")]
-struct SerializeEntry {
+pub(super) struct SerializeEntry {
     /// A built-in format, or a plugin's name.
     serializer: String,
     /// Its settings.
@@ -32,12 +93,14 @@ struct SerializeEntry {
 /// Turns a data source's bytes into JSON.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "PascalCase")]
-struct DeserializeEntry {
+pub(super) struct DeserializeEntry {
     /// A built-in format.
     deserializer: String,
     /// Its settings.
     #[serde(rename = "DeserializerConfiguration")]
     _settings: Option<JsonText>,
+    /// A .NET type in QaaS. It has no effect.
+    _specific_type: Apart<Ignored>,
 }
 
 /// An entry that names a format.
@@ -127,7 +190,7 @@ impl Loader<'_> {
     /// The `KeySerialize` of `sending`.
     pub(super) fn key_serializer(&mut self, entry: &Node, sending: &Node) -> Option<Factory<dyn Filter>> {
         let subject = subject_topic(sending).map(|topic| format!("{topic}-key"));
-        let serializer = self.serializer(entry, &["KeyFormat"], subject);
+        let serializer = self.serializer(entry, keys_of::<KeyFormatEntry>(), subject);
         let format = match (entry.get("KeyFormat"), descend(sending, &["MetaData", "Kafka", "MessageKey"])) {
             (Some(format), _) => format.bind(&mut self.problems),
             (None, Some(template)) if template.entries().is_some() => Some(KeyFormat::Json),
@@ -157,6 +220,7 @@ impl Loader<'_> {
             }
             [None, Some(entry)] => {
                 let format = self.deserializer(entry)?;
+                self.registries.extend(format.registry.clone());
                 let step = format!("read as {}", format.deserializer.name());
                 (Converted::deserialized(inner, format), step)
             }
@@ -179,63 +243,42 @@ impl Loader<'_> {
         let name = entry.bind_except::<SerializeEntry>(other_keys, &mut self.problems)?.serializer;
         let choice = Choice { entry, key: "Serializer", subject };
         if let Some(format) = self.built_in_format(&name, &choice) {
-            let Format { serializer: factory, definition, .. } = format?;
+            let Format { serializer: factory, definition, registry, .. } = format?;
+            self.registries.extend(registry);
             return Some(Chosen { factory, definition, plugin: None });
         }
-        let plugin = self.plugin(choice.name(), Role::Serializer, SERIALIZERS)?;
+        let plugin = self.plugin(choice.name(), Role::Serializer, &names())?;
         let factory = self.try_out(choice.name(), plugin.serializer(json_of(choice.settings())))?;
         Some(Chosen { factory, definition: Repeats::While(plugin.digest().to_owned()), plugin: Some(plugin) })
     }
 
     fn deserializer(&mut self, entry: &Node) -> Option<Format> {
-        let name = entry.bind_except::<DeserializeEntry>(&["SpecificType"], &mut self.problems)?.deserializer;
+        let name = entry.bind::<DeserializeEntry>(&mut self.problems)?.deserializer;
         self.warn_unused(entry, "SpecificType");
         let choice = Choice { entry, key: "Deserializer", subject: None };
         self.built_in_format(&name, &choice).unwrap_or_else(|| {
             let problem =
                 self.problems.error(choice.name(), format!("there is no deserializer named `{name}`"));
-            problem.help(text::suggest(&name, SERIALIZERS.iter().copied()));
+            problem.help(text::suggest(&name, names()));
             None
         })
     }
 
     /// Nothing if `name` is not a built-in format's. Otherwise the format, unless it was refused.
     fn built_in_format(&mut self, name: &str, choice: &Choice) -> Option<Option<Format>> {
-        let mut plain = |format| {
-            self.warn_unused(choice.entry, &choice.settings_key());
-            Some(format)
-        };
-        Some(match &*name.to_ascii_lowercase() {
-            "json" => plain(Format::json()),
-            "yaml" => plain(Format::yaml()),
-            "messagepack" => self.configured(choice, |settings| Ok(Format::message_pack(settings))),
-            "xml" => self.configured(choice, Format::xml),
-            "xmlelement" => self.configured(choice, Format::xml_element),
-            "csv" => self.configured(choice, Format::csv),
-            #[cfg(feature = "avro")]
-            "avro" => self.configured(choice, |mut settings: spillway_data::serializers::AvroSettings| {
-                if let Some(registry) = &mut settings.schema_registry {
-                    registry.subject = registry.subject.take().or_else(|| choice.subject.clone());
-                }
-                Format::avro(settings)
-            }),
-            #[cfg(not(feature = "avro"))]
-            "avro" => self.not_built(choice, "avro"),
-            #[cfg(feature = "protobuf")]
-            "protobufmessage" => self.configured(choice, Format::protobuf),
-            #[cfg(not(feature = "protobuf"))]
-            "protobufmessage" => self.not_built(choice, "protobuf"),
-            "binary" => {
-                let reason = "`Binary` is .NET's BinaryFormatter, which needs the .NET types of the data";
-                let help = format!(
-                    "for raw bytes leave out the whole entry; or choose from {}",
-                    SERIALIZERS.join(", ")
-                );
-                self.problems.error(choice.name(), reason).help(help);
-                None
-            }
-            _ => return None,
-        })
+        if name.eq_ignore_ascii_case("Binary") {
+            let reason = "`Binary` is .NET's BinaryFormatter, which needs the .NET types of the data";
+            let help = format!("for raw bytes leave out the whole entry; or choose from {}", names().join(", "));
+            self.problems.error(choice.name(), reason).help(help);
+            return Some(None);
+        }
+        let (_, make) = FORMATS.iter().find(|(format, _)| format.name.eq_ignore_ascii_case(name))?;
+        Some(make(self, choice))
+    }
+
+    fn plain(&mut self, choice: &Choice, format: Format) -> Option<Format> {
+        self.warn_unused(choice.entry, &choice.settings_key());
+        Some(format)
     }
 
     fn configured<S: DeserializeOwned + Default>(

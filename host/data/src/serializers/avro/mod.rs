@@ -18,7 +18,7 @@ use self::registry::Registry;
 pub use self::registry::RegistrySettings;
 use self::schema::Types;
 use self::write::Leniency;
-use super::codec::{Codec, Direction, Format};
+use super::codec::{Codec, Direction, Format, Service};
 use super::fields::Slots;
 use super::input::Input;
 use super::misfit::{Fit, Misfit, document};
@@ -64,6 +64,7 @@ impl Format {
         let registry = registry.transpose().map_err(|error| error.under("SchemaRegistry"))?;
         let leniency =
             Leniency { ignores_unknown: settings.ignore_unknown_fields, rounds: settings.round_floats };
+        let service = registry.clone().map(|registry| registry as Service);
         let format = Self::made_by("Avro", move |setup, direction| {
             let framing = match &registry {
                 None => settings.schema_id.map_or(Framing::Plain, Framing::Id),
@@ -72,7 +73,7 @@ impl Format {
             };
             Ok(Avro { types: types.clone(), framing, leniency, slots: Slots::default() })
         });
-        Ok(format.defined_by(text))
+        Ok(Self { registry: service, ..format.defined_by(text) })
     }
 }
 

@@ -9,12 +9,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use spillway_core::{Error, Result, Secret, SettingError, text};
 
+use crate::serializers::Probe;
 use crate::serializers::typed::read_file;
 
 const MEDIA_TYPE: &str = "application/vnd.schemaregistry.v1+json";
 const TIMEOUT: Duration = Duration::from_secs(30);
 /// An answer repeats the schema, escaped.
 const MAX_ANSWER_BYTES: usize = 64 << 20;
+const HOW_TO_REGISTER: &str = "; register it, or set `AutoRegister: true`";
 const SUBJECT_NOT_FOUND: u32 = 40401;
 const SCHEMA_NOT_FOUND: u32 = 40403;
 
@@ -92,19 +94,34 @@ impl Registry {
         if let Some(id) = *known {
             return Ok(id);
         }
+        let help = if is_writer { HOW_TO_REGISTER } else { "" };
+        let id =
+            self.ask(is_writer && self.settings.auto_register)?.ok_or_else(|| self.lacks_schema(help))?;
+        Ok(*known.insert(id))
+    }
+
+    fn name(&self) -> String {
+        format!("the schema registry at {}", self.url.origin().ascii_serialization())
+    }
+
+    fn lacks_schema(&self, help: &str) -> Error {
+        Error::new(format_args!("the subject `{}` lacks this schema{help}", self.subject)).within(self.name())
+    }
+
+    /// Gives nothing if the schema is neither there nor to be registered.
+    fn ask(&self, registers: bool) -> Result<Option<u32>> {
         // On a thread of its own, since the caller's may belong to a runtime.
         let ask = || {
             let runtime =
                 tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::new)?;
-            runtime.block_on(self.find(is_writer))
+            runtime.block_on(self.find(registers))
         };
         let id = std::thread::scope(|scope| scope.spawn(ask).join()).expect("asking does not panic");
-        let origin = self.url.origin().ascii_serialization();
-        Ok(*known.insert(id.map_err(|error| error.within(format_args!("the schema registry at {origin}")))?))
+        id.map_err(|error| error.within(self.name()))
     }
 
     /// Looks first, so that an account that may only read works once the schema is there.
-    async fn find(&self, is_writer: bool) -> Result<u32> {
+    async fn find(&self, registers: bool) -> Result<Option<u32>> {
         let client = Client::builder().timeout(TIMEOUT).redirect(redirect::Policy::none()).no_proxy();
         // The system's authorities may be missing, and plain HTTP needs none.
         let client = match self.url.scheme() {
@@ -114,18 +131,14 @@ impl Registry {
         let client = client.build().map_err(cause)?;
         let (mut status, mut answer) = self.post(&client, self.url.clone()).await?;
         if matches!(answer.error_code, Some(SUBJECT_NOT_FOUND | SCHEMA_NOT_FOUND)) {
-            if !(is_writer && self.settings.auto_register) {
-                let help = if is_writer { "; register it, or set `AutoRegister: true`" } else { "" };
-                return Err(Error::new(format_args!(
-                    "the subject `{}` lacks this schema{help}",
-                    self.subject
-                )));
+            if !registers {
+                return Ok(None);
             }
             let mut url = self.url.clone();
             url.path_segments_mut().expect("an HTTP URL has a path").push("versions");
             (status, answer) = self.post(&client, url).await?;
         }
-        answer.id.filter(|_| status.is_success()).ok_or_else(|| {
+        answer.id.filter(|_| status.is_success()).map(Some).ok_or_else(|| {
             let mut words = answer.message.unwrap_or_else(|| "no schema ID".to_owned());
             if let Some(password) =
                 self.settings.password.as_ref().filter(|secret| !secret.expose().is_empty())
@@ -155,6 +168,19 @@ impl Registry {
             }
         }
         Ok((response.status(), serde_json::from_slice(&body).unwrap_or_default()))
+    }
+}
+
+impl Probe for Registry {
+    fn probe(&self) -> Result<String> {
+        let (name, subject) = (self.name(), &self.subject);
+        match self.ask(false)? {
+            Some(id) => Ok(format!("reached {name}, where `{subject}` has the schema as ID {id}")),
+            None if self.settings.auto_register => {
+                Ok(format!("reached {name}, where a run will register the schema under `{subject}`"))
+            }
+            None => Err(self.lacks_schema(HOW_TO_REGISTER)),
+        }
     }
 }
 

@@ -12,7 +12,7 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use spillway_core::json::JsonText;
-use spillway_core::stage::{DataSource, Reader, Repeats, Setup, Source};
+use spillway_core::stage::{DataSource, Extent, Reader, Repeats, Setup, Source};
 use spillway_core::{BodyKind, Error, MAX_ITEM_BYTES, Result, SettingError, random, text};
 
 use self::replacements::{Replacement, ReplacementSettings, Supply};
@@ -112,7 +112,13 @@ impl Copies {
             return Err(cursor.blame("it must hold one item, but has more"));
         }
         Ok(match self.original {
-            Original::Schema => Base::Schema(Schema::new(&json).map_err(|error| cursor.blame(error))?),
+            Original::Schema => {
+                let mut schema = Schema::new(&json).map_err(|error| cursor.blame(error))?;
+                let paths = self.replacements.iter().map_while(|replacement| replacement.path.names());
+                let marked =
+                    paths.enumerate().take_while(|(value, names)| schema.mark(names, *value)).count();
+                Base::Schema(schema, marked)
+            }
             Original::Template => match self.holes(&json) {
                 Some(holes) => Base::Stencil(json, holes),
                 None => Base::Template(json),
@@ -154,6 +160,10 @@ impl Source for Copies {
         Ok(making.into_reader())
     }
 
+    fn extent(&self) -> Extent {
+        Extent::of(Some(self.count), &self.inputs)
+    }
+
     fn repeats(&self) -> Result<Repeats> {
         Repeats::ALWAYS.and_inputs(&self.inputs)
     }
@@ -167,7 +177,8 @@ enum Base {
     /// A template, with the place of each replacement in rising order.
     Stencil(String, Vec<(Range<usize>, usize)>),
     Template(String),
-    Schema(Schema),
+    /// A schema, and how many of the first replacements it makes by itself.
+    Schema(Schema, usize),
 }
 
 struct Making {
@@ -181,12 +192,13 @@ struct Making {
 }
 
 impl Making {
-    fn write_item(&mut self, item: &mut Vec<u8>) -> Result<()> {
-        for (replacement, value) in self.source.replacements.iter().zip(&mut self.values) {
+    fn write_item(&mut self, item: &mut Vec<u8>, starts_page: bool) -> Result<()> {
+        let values = self.source.replacements.iter().zip(&mut self.values);
+        for (replacement, value) in values.filter(|(replacement, _)| starts_page || replacement.varies()) {
             value.clear();
             replacement.write_value(value, &mut self.supply)?;
         }
-        match &self.base {
+        let done = match &self.base {
             Base::Stencil(template, holes) => {
                 let mut copied = 0;
                 for (hole, position) in holes {
@@ -197,10 +209,16 @@ impl Making {
                 item.extend_from_slice(&template.as_bytes()[copied..]);
                 return check_size(item);
             }
-            Base::Template(template) => item.extend_from_slice(template.as_bytes()),
-            Base::Schema(schema) => schema.write_instance(item, random::draw(self.seed, self.index))?,
-        }
-        for (replacement, value) in self.source.replacements.iter().zip(&self.values) {
+            Base::Template(template) => {
+                item.extend_from_slice(template.as_bytes());
+                0
+            }
+            Base::Schema(schema, marked) => {
+                schema.write_instance(item, random::draw(self.seed, self.index), &self.values)?;
+                *marked
+            }
+        };
+        for (replacement, value) in self.source.replacements.iter().zip(&self.values).skip(done) {
             let hole = replacement.path.find(str::from_utf8(item).map_err(Error::new)?)?;
             item.splice(hole, value.iter().copied());
         }
@@ -221,7 +239,7 @@ impl Fill for Making {
         self.supply.read_clock();
         while self.index < self.source.count && page.has_room() {
             item.clear();
-            self.write_item(&mut item)?;
+            self.write_item(&mut item, page.is_empty())?;
             page.push(Some((BodyKind::Json, &item)));
             self.index += 1;
         }

@@ -57,6 +57,14 @@ impl JsonPath {
         self.steps.iter().all(|step| matches!(step, Step::Member(_) | Step::Element(_)))
     }
 
+    /// The names on its way, if it is nothing but names.
+    pub fn names(&self) -> Option<Vec<&str>> {
+        self.steps
+            .iter()
+            .map(|step| if let Step::Member(name) = step { Some(&**name) } else { None })
+            .collect()
+    }
+
     /// Where the first match is in `document`, which has no white space.
     pub fn find(&self, document: &str) -> Result<Range<usize>> {
         let found = first(&self.steps, document, 0).ok_or_else(|| {

@@ -141,6 +141,11 @@ impl Replacement {
         matches!(self.value, Value::Time(_))
     }
 
+    /// Whether items that are made together differ in it.
+    pub fn varies(&self) -> bool {
+        matches!(self.value, Value::Input(..))
+    }
+
     pub fn write_value(&self, out: &mut Vec<u8>, supply: &mut Supply) -> Result<()> {
         match &self.value {
             Value::Fixed(json) => out.extend_from_slice(json),
@@ -157,7 +162,7 @@ impl Replacement {
                 match entry.accepted_body() {
                     Err(error) => return Err(cursor.blame(error)),
                     Ok(None) => out.extend_from_slice(b"null"),
-                    Ok(Some((BodyKind::Json, body))) => write_compact(out, &String::from_utf8_lossy(body)),
+                    Ok(Some((BodyKind::Json, body))) => write_compact(out, body),
                     Ok(Some((BodyKind::Bytes, body))) => json::write_base64(out, body),
                 }
                 cursor.advance();

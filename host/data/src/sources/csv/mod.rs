@@ -7,10 +7,11 @@ use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use spillway_core::stage::{Reader, Repeats, Setup, Source};
+use spillway_core::stage::{Extent, Reader, Repeats, Setup, Source};
 use spillway_core::{Result, SettingError};
 
 use self::table::Table;
+use super::estimate::lines_in;
 use super::page::{Fill, PageBuilder, Quota};
 use super::{Entries, Files};
 
@@ -86,6 +87,10 @@ impl Source for Csv {
     fn open(&self, _setup: &Setup) -> Result<Box<dyn Reader>> {
         let (entries, quota) = (self.files.list()?, self.files.quota());
         Ok(Rows { source: self.clone(), entries, quota, table: None }.into_reader())
+    }
+
+    fn extent(&self) -> Extent {
+        self.files.extent(lines_in)
     }
 
     fn repeats(&self) -> Result<Repeats> {

@@ -5,14 +5,14 @@ mod order;
 mod whole;
 
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use spillway_core::stage::Repeats;
+use spillway_core::stage::{Extent, Repeats, RunContext};
 use spillway_core::{Result, SettingError};
 
 pub use self::folder::{FileSystemSettings, Folder};
@@ -63,6 +63,11 @@ pub trait Shelf: std::fmt::Display + Send + Sync {
     /// Whether the paths of its entries are those of local files.
     fn is_local(&self) -> bool {
         false
+    }
+
+    /// Asks the run's leave to connect, if reading it takes a connection.
+    fn reach(&self, run: &RunContext) -> Result<()> {
+        if self.is_local() { Ok(()) } else { run.reach(self) }
     }
 
     /// Whether this local file is on it, or would be once it is written.
@@ -128,11 +133,12 @@ impl Files {
 
     /// For a source that reads no more than the first `count` entries.
     pub(crate) fn repeats(&self, count: u64) -> Result<Repeats> {
+        self.listed.lock().take();
         let mut rest = self.list_afresh()?.fuse();
         let count = count.min(MAX_FINGERPRINTED as u64 + 1) as usize;
         let seen: Vec<_> = rest.by_ref().take(count).collect();
         let repeats = match seen.len() > MAX_FINGERPRINTED {
-            true => Repeats::Never(format!(
+            true => Repeats::Unchecked(format!(
                 "{} has more than {MAX_FINGERPRINTED} files, too many to tell whether they have changed; \
                  read them in parts",
                 self.shelf
@@ -156,10 +162,20 @@ impl Files {
                 fingerprint.add(version);
             } else {
                 let reason = "gives no ETag to tell a changed object by; run it again without `--resume`";
-                return Ok(Repeats::Never(format!("{} {reason}", self.shelf)));
+                return Ok(Repeats::Unchecked(format!("{} {reason}", self.shelf)));
             }
         }
         Ok(fingerprint.finish())
+    }
+
+    /// For a source that makes as many items of its files as `items_in` says, unless it has a `Count`.
+    pub(crate) fn extent(&self, items_in: impl FnOnce(&[PathBuf]) -> Extent) -> Extent {
+        let paths = || self.list_afresh()?.map(|entry| Ok(entry?.path.into())).collect::<Result<Vec<_>>>();
+        match self.selection.count {
+            _ if !self.shelf.is_local() => Extent::Unseen,
+            Some(count) => Extent::Items(count),
+            None => paths().map_or(Extent::Unknown, |paths| items_in(&paths)),
+        }
     }
 
     pub(crate) fn list(&self) -> Result<Entries> {

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::Path;
 
 use spillway_core::fields::STORAGE_KEY;
-use spillway_core::stage::{Reader, Repeats, Setup, Source};
+use spillway_core::stage::{Extent, Reader, Repeats, Setup, Source};
 use spillway_core::{BodyKind, MAX_ITEM_BYTES, Result};
 
 use super::{Entries, Entry, Files};
@@ -27,10 +27,15 @@ impl WholeFiles {
 }
 
 impl Source for WholeFiles {
-    fn open(&self, _setup: &Setup) -> Result<Box<dyn Reader>> {
+    fn open(&self, setup: &Setup) -> Result<Box<dyn Reader>> {
+        self.files.shelf().reach(&setup.run)?;
         let (files, wrapping) = (self.files.clone(), self.wrapping);
         let (entries, quota) = (Box::new(files.list()?.fuse()), files.quota());
         Ok(Reading { files, wrapping, entries, quota, opened: VecDeque::new() }.into_reader())
+    }
+
+    fn extent(&self) -> Extent {
+        self.files.extent(|files| Extent::Items(files.len() as u64))
     }
 
     fn repeats(&self) -> Result<Repeats> {

@@ -97,6 +97,7 @@ impl Replay {
         for input in &self.inputs {
             match input {
                 Documents::Files(files) => {
+                    files.shelf().reach(&setup.run)?;
                     let count = usize::try_from(files.quota().left()).unwrap_or(usize::MAX);
                     files
                         .list()?
@@ -138,8 +139,7 @@ impl Source for Replay {
                 chosen.push((list.clone(), decoder.transpose()?));
             }
         }
-        Ok(Replaying { lists: chosen.into_iter(), current: None, held: None, buffer: Vec::new() }
-            .into_reader())
+        Ok(Replaying { lists: chosen.into_iter(), current: None, buffer: Vec::new() }.into_reader())
     }
 
     fn repeats(&self) -> Result<Repeats> {
@@ -228,21 +228,12 @@ type Decoder = Option<Box<dyn Serializer>>;
 struct Replaying {
     lists: std::vec::IntoIter<(List, Decoder)>,
     current: Option<(List, Decoder, Scanner)>,
-    /// An item whose kind did not fit the last page.
-    held: Option<OwnedItem>,
     buffer: Vec<u8>,
 }
 
 impl Fill for Replaying {
     fn fill(&mut self, page: &mut PageBuilder) -> Result<bool> {
         while page.has_room() {
-            if let Some(item) = self.held.take() {
-                self.held = item.add_to(page);
-                if self.held.is_some() {
-                    break;
-                }
-                continue;
-            }
             let Some((list, decoder, scanner)) = &mut self.current else {
                 let Some((list, decoder)) = self.lists.next() else { return Ok(true) };
                 let Some(offset) = list.offset else { continue };
@@ -259,7 +250,7 @@ impl Fill for Replaying {
             }
             let stored = scanner.json(&mut self.buffer).map_err(blame)?;
             match read_item(stored, decoder) {
-                Ok(item) => self.held = Some(item),
+                Ok(item) => page.push_item(item),
                 Err(error) => {
                     let place = format_args!("the item that ends at byte {}", scanner.offset);
                     page.reject(blame(error.within(place)), Some(stored.as_bytes()));

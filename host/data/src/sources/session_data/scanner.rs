@@ -117,15 +117,16 @@ impl Scanner {
             if buffer.is_empty() {
                 return Err(self.expected("more"));
             }
-            let end = buffer.iter().position(|&byte| {
-                if strings.covers(byte) {
-                    return false;
+            let end = strings.find_outside(buffer, |byte| match byte {
+                b'[' | b'{' => {
+                    depth += 1;
+                    false
                 }
-                let ends =
-                    depth == 0 && (matches!(byte, b',' | b':' | b']' | b'}') || byte.is_ascii_whitespace());
-                depth += u64::from(matches!(byte, b'[' | b'{'));
-                depth = depth.saturating_sub(u64::from(matches!(byte, b']' | b'}')));
-                ends
+                b']' | b'}' if depth > 0 => {
+                    depth -= 1;
+                    false
+                }
+                _ => depth == 0 && (matches!(byte, b',' | b':' | b']' | b'}') || byte.is_ascii_whitespace()),
             });
             let len = end.unwrap_or(buffer.len());
             if let Some(kept) = &mut kept {

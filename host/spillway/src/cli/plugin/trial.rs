@@ -146,7 +146,7 @@ impl Trial<'_> {
     fn source(&self) -> Option<JsonLines> {
         let sample = Some(self.samples.join("items.jsonl")).filter(|file| file.exists());
         let path = self.arguments.items.clone().or_else(|| Some(sample?.to_str()?.to_owned()))?;
-        JsonLines::new(JsonLinesSettings { path }).ok()
+        JsonLines::new(JsonLinesSettings { path, ..Default::default() }).ok()
     }
 
     /// The sample items. There is at least one.

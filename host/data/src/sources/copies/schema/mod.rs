@@ -3,14 +3,15 @@
 mod compile;
 
 use std::collections::HashSet;
-use std::io::Write;
+use std::io::{self, Write};
 use std::net::{Ipv4Addr, Ipv6Addr};
 use std::ops::RangeInclusive;
 
 use jiff::Timestamp;
-use spillway_core::{Error, Result, json, random};
+use spillway_core::{Error, Result, random};
 
 use super::check_size;
+use crate::sources::json_text::member_starts;
 
 /// How often an element is drawn again to be unlike the others.
 const UNIQUE_TRIES: usize = 1000;
@@ -37,6 +38,8 @@ pub(super) enum Schema {
     },
     /// How each member starts, and its value.
     Object(Vec<(Vec<u8>, Schema)>),
+    /// It is drawn, so that a replacement changes no other field, and gives way to this one of the values.
+    Replaced(Box<Schema>, usize),
 }
 
 #[derive(Clone, Copy)]
@@ -65,8 +68,23 @@ impl Dice {
         range.start() + random::up_to(self.bits(), range.end() - range.start())
     }
 
-    fn word(&mut self) -> String {
-        (0..self.within(&(3..=12))).map(|_| char::from(b'a' + self.within(&(0..=25)) as u8)).collect()
+    /// As the inside of a JSON string.
+    fn write_printable(&mut self, out: &mut Vec<u8>, len: usize) {
+        let mut end = out.len();
+        // A backslash lies ready before each character, which spares a branch that cannot be predicted.
+        out.resize(end + 2 * len, b'\\');
+        for _ in 0..len {
+            let character = self.within(&(u64::from(b' ')..=u64::from(b'~'))) as u8;
+            end += usize::from((character == b'"') | (character == b'\\'));
+            out[end] = character;
+            end += 1;
+        }
+        out.truncate(end);
+    }
+
+    fn write_word(&mut self, out: &mut Vec<u8>, ending: &[u8]) -> io::Result<()> {
+        out.extend((0..self.within(&(3..=12))).map(|_| b'a' + self.within(&(0..=25)) as u8));
+        out.write_all(ending)
     }
 }
 
@@ -75,16 +93,27 @@ impl Schema {
         compile::compile(document)
     }
 
-    /// `item` must be empty.
-    pub fn write_instance(&self, item: &mut Vec<u8>, seed: u64) -> Result<()> {
-        self.write(item, &mut Dice { seed, position: 0 })
+    /// Puts one of an instance's `values` at the end of `names`, if every instance has that place.
+    pub fn mark(&mut self, names: &[&str], value: usize) -> bool {
+        let Some((name, rest)) = names.split_first() else {
+            *self = Self::Replaced(std::mem::replace(self, Self::Object(Vec::new())).into(), value);
+            return true;
+        };
+        let (Self::Object(members), wanted) = (self, member_starts([*name])) else { return false };
+        let member = members.iter_mut().rfind(|(start, _)| start[1..] == wanted[0][1..]);
+        member.is_some_and(|(_, schema)| schema.mark(rest, value))
     }
 
-    fn write(&self, out: &mut Vec<u8>, dice: &mut Dice) -> Result<()> {
+    /// `item` must be empty.
+    pub fn write_instance(&self, item: &mut Vec<u8>, seed: u64, values: &[Vec<u8>]) -> Result<()> {
+        self.write(item, &mut Dice { seed, position: 0 }, values)
+    }
+
+    fn write(&self, out: &mut Vec<u8>, dice: &mut Dice, values: &[Vec<u8>]) -> Result<()> {
         match self {
             Self::Fixed(json) => out.extend_from_slice(json.as_bytes()),
             Self::OneOf(choices) => {
-                choices[dice.within(&(0..=choices.len() as u64 - 1)) as usize].write(out, dice)?
+                choices[dice.within(&(0..=choices.len() as u64 - 1)) as usize].write(out, dice, values)?
             }
             Self::Integer { factors, step } => {
                 let above = dice.within(&(0..=factors.end().abs_diff(*factors.start())));
@@ -99,14 +128,21 @@ impl Schema {
             }
             Self::Text { lengths } => {
                 out.push(b'"');
-                for _ in 0..dice.within(lengths) {
-                    let character = dice.within(&(u64::from(b' ')..=u64::from(b'~'))) as u8;
-                    out.extend(matches!(character, b'"' | b'\\').then_some(b'\\'));
-                    out.push(character);
-                }
+                let len = dice.within(lengths);
+                dice.write_printable(out, len as usize);
                 out.push(b'"');
             }
-            Self::Formatted(format) => json::write_string(out, &format.draw(dice)),
+            Self::Formatted(format) => {
+                out.push(b'"');
+                format.write(out, dice).map_err(Error::new)?;
+                out.push(b'"');
+            }
+            Self::Replaced(drawn, value) => {
+                let start = out.len();
+                drawn.write(out, dice, values)?;
+                out.truncate(start);
+                out.extend_from_slice(&values[*value]);
+            }
             Self::Array { element, lengths, is_unique } => {
                 let mut seen = is_unique.then(HashSet::new);
                 out.push(b'[');
@@ -123,7 +159,7 @@ impl Schema {
             Self::Object(members) => {
                 for (start, value) in members {
                     out.extend_from_slice(start);
-                    value.write(out, dice)?;
+                    value.write(out, dice, values)?;
                 }
                 out.write_all(if members.is_empty() { b"{}" } else { b"}" }).map_err(Error::new)?;
             }
@@ -143,7 +179,7 @@ impl Schema {
         for _ in 0..UNIQUE_TRIES + 16 * seen.as_ref().map_or(0, |seen| seen.len()) {
             out.extend(follows_another.then_some(b','));
             let start = out.len();
-            self.write(out, dice)?;
+            self.write(out, dice, &[])?;
             if seen.as_mut().is_none_or(|seen| seen.insert(out[start..].to_vec())) {
                 return Ok(true);
             }
@@ -154,22 +190,21 @@ impl Schema {
 }
 
 impl Format {
-    fn draw(self, dice: &mut Dice) -> String {
+    fn write(self, out: &mut Vec<u8>, dice: &mut Dice) -> io::Result<()> {
         let wide = u128::from(dice.bits()) << 64 | u128::from(dice.bits());
         match self {
             Self::Uuid => {
-                let version_4 = wide & !(0xf << 76 | 0x3 << 62) | 0x4 << 76 | 0x2 << 62;
-                let hex = format!("{version_4:032x}");
-                [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
+                let id = uuid::Builder::from_random_bytes(wide.to_be_bytes()).into_uuid();
+                out.write_all(id.hyphenated().encode_lower(&mut uuid::Uuid::encode_buffer()).as_bytes())
             }
             Self::Time(pattern) => {
                 let second = dice.within(&(0..=LATEST_SECOND)).cast_signed();
-                Timestamp::from_second(second).unwrap_or_default().strftime(pattern).to_string()
+                write!(out, "{}", Timestamp::from_second(second).unwrap_or_default().strftime(pattern))
             }
-            Self::Email => format!("{}@example.com", dice.word()),
-            Self::Hostname => format!("{}.example.com", dice.word()),
-            Self::Ipv4 => Ipv4Addr::from_bits(wide as u32).to_string(),
-            Self::Ipv6 => Ipv6Addr::from_bits(wide).to_string(),
+            Self::Email => dice.write_word(out, b"@example.com"),
+            Self::Hostname => dice.write_word(out, b".example.com"),
+            Self::Ipv4 => write!(out, "{}", Ipv4Addr::from_bits(wide as u32)),
+            Self::Ipv6 => write!(out, "{}", Ipv6Addr::from_bits(wide)),
         }
     }
 }

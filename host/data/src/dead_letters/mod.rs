@@ -1,23 +1,24 @@
 //! Dead letters: the format, the folder that keeps them, and the way back to an item.
 
+mod read;
+
+use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::collections::{BTreeMap, HashMap};
 use std::fs::{DirBuilder, File};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use spillway_core::record::{DeadLetters, Route, Settled};
 use spillway_core::{BodyKind, Error, Outcome, Result, json, random};
 
-use crate::sources::page::OwnedItem;
+pub use self::read::DeadLetterTrust;
+pub(crate) use self::read::LetterReader;
 
 const VERSION: u32 = 1;
-const MARKER: &[u8] = br#"{"spillway_dead_letter""#;
 const SYNC_INTERVAL: Duration = Duration::from_secs(1);
 const MAX_NAME_CHARS: usize = 40;
 
@@ -35,12 +36,7 @@ impl DeadLetterFolder {
 
     /// The file that holds a route's letters.
     pub fn file_of(&self, run: &str, route: &Route) -> PathBuf {
-        let names = [run, &route.session, &route.publisher, &route.target];
-        let safe = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
-        let readable = names.map(|name| name.chars().take(MAX_NAME_CHARS).map(safe).collect::<String>());
-        // Different names may read the same once they are safe.
-        let distinct = names.into_iter().fold(0, random::derive) as u32;
-        self.path.join(format!("{}.{distinct:08x}.jsonl", readable.join(".")))
+        self.path.join(file_name([run, &route.session, &route.publisher, &route.target]))
     }
 
     fn append(&self, path: &Path, lines: &[u8]) -> io::Result<()> {
@@ -48,11 +44,21 @@ impl DeadLetterFolder {
             Entry::Occupied(file) => file.into_mut().append(lines),
             Entry::Vacant(place) => {
                 DirBuilder::new().recursive(true).mode(0o700).create(&self.path)?;
-                let file = File::options().create(true).append(true).mode(0o600).open(path)?;
+                let file = File::options().create(true).read(true).append(true).mode(0o600).open(path)?;
+                drop_torn_letter(&file)?;
                 place.insert(LetterFile { file, synced: Instant::now() }).append(lines)
             }
         }
     }
+}
+
+/// `names` are the run, session, publisher and target.
+fn file_name(names: [&str; 4]) -> String {
+    let safe = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
+    let readable = names.map(|name| name.chars().take(MAX_NAME_CHARS).map(safe).collect::<String>());
+    // Different names may read the same once they are safe.
+    let distinct = names.into_iter().fold(0, random::derive) as u32;
+    format!("{}.{distinct:08x}.jsonl", readable.join("."))
 }
 
 impl DeadLetters for DeadLetterFolder {
@@ -67,6 +73,21 @@ impl DeadLetters for DeadLetterFolder {
             Error::new(format_args!("cannot keep dead letters in {}: {error}", path.display()))
         })
     }
+}
+
+/// A resume appends to the file of a run that may have been killed in the middle of a line.
+fn drop_torn_letter(file: &File) -> io::Result<()> {
+    let (mut end, mut buffer) = (file.metadata()?.len(), [0; 4096]);
+    while end > 0 {
+        let start = end.saturating_sub(buffer.len() as u64);
+        let piece = &mut buffer[..(end - start) as usize];
+        file.read_exact_at(piece, start)?;
+        if let Some(at) = memchr::memrchr(b'\n', piece) {
+            return file.set_len(start + at as u64 + 1);
+        }
+        end = start;
+    }
+    file.set_len(0)
 }
 
 struct LetterFile {
@@ -157,65 +178,4 @@ fn write_letter(out: &mut Vec<u8>, run: &str, route: &Route, settled: &Settled, 
         Encoding::Tombstone | Encoding::Omitted => out.extend_from_slice(b"null"),
     }
     out.extend_from_slice(b"}\n");
-}
-
-/// A line of a dead letter file.
-pub(crate) struct Letter;
-
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum FieldValue {
-    Text(String),
-    Binary { base64: String },
-}
-
-impl Letter {
-    /// Whether `line` claims to be a dead letter.
-    #[inline]
-    pub fn is_marked(line: &[u8]) -> bool {
-        line.starts_with(MARKER)
-    }
-
-    /// Unwraps a marked line of valid JSON. The error never quotes it.
-    pub fn read(line: &[u8]) -> Result<OwnedItem> {
-        let names = ["spillway_dead_letter", "body_encoding", "body", "metadata"].map(String::from);
-        let mut found = [None; 4];
-        json::find_members(std::str::from_utf8(line).map_err(Error::new)?, &names, &mut found)?;
-        let [version, encoding, body, metadata] = found;
-
-        if member::<u32>("spillway_dead_letter", version)? != VERSION {
-            return Err(Error::new(
-                "the dead letter is in the format of a newer Spillway; upgrade to read it",
-            ));
-        }
-        let body = match member("body_encoding", encoding)? {
-            Encoding::Json => Some((BodyKind::Json, body.ok_or_else(|| damaged("body"))?.into())),
-            Encoding::Base64 => Some((BodyKind::Bytes, decode("body", &member::<String>("body", body)?)?)),
-            Encoding::Tombstone => None,
-            Encoding::Omitted => {
-                return Err(Error::new(
-                    "the dead letter holds no body, because its item had not passed the filters \
-                     (`DeadLetter: {Unfiltered: true}` keeps such bodies)",
-                ));
-            }
-        };
-        let fields: BTreeMap<String, FieldValue> = member("metadata", metadata.or(Some("{}")))?;
-        let metadata = fields.into_iter().map(|(name, value)| match value {
-            FieldValue::Text(text) => Ok((name, text.into_bytes())),
-            FieldValue::Binary { base64 } => Ok((name, decode("metadata", &base64)?)),
-        });
-        Ok(OwnedItem { body, metadata: metadata.collect::<Result<_>>()? })
-    }
-}
-
-fn member<T: serde::de::DeserializeOwned>(name: &str, value: Option<&str>) -> Result<T> {
-    value.and_then(|value| serde_json::from_str(value).ok()).ok_or_else(|| damaged(name))
-}
-
-fn decode(name: &str, base64: &str) -> Result<Vec<u8>> {
-    BASE64_STANDARD.decode(base64).map_err(|_| damaged(name))
-}
-
-fn damaged(name: &str) -> Error {
-    Error::new(format_args!("the dead letter's `{name}` is missing or malformed"))
 }
