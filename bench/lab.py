@@ -113,12 +113,13 @@ class Lab(ExitStack):
         record: bool,
         plugins: Settings | None = None,
         streams: list[Settings] | None = None,
+        inputs: Settings | None = None,
     ) -> str:
         """Writes a session file, and gives the command that runs it."""
         keys = {"Name": "bench", "DataSourceNames": ["items"]} | publisher
         file = {
             "Plugins": [{"Name": name, "Component": str(path)} for name, path in (plugins or {}).items()],
-            "DataSources": [{"Name": "items"} | source],
+            "DataSources": [{"Name": name} | entry for name, entry in ({"items": source} | (inputs or {})).items()],
             "Sessions": [{"Name": "bench", "SaveData": record, "Publishers": [keys], "Streams": streams}],
         }
         (self.folder / "session.yaml").write_text(json.dumps(file))
