@@ -53,6 +53,12 @@ pub struct RunSummary {
     /// How often it was resumed. All counts are of the whole run.
     #[serde(default)]
     pub resumes: u32,
+    /// Successes whose rows a size limit has dropped.
+    #[serde(default)]
+    pub dropped_rows: u64,
+    /// The run whose items it sent again, if it is a replay.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replay_of: Option<String>,
     /// A failure that belongs to no publisher.
     pub error: Option<String>,
     /// Parts of the session file that were not run.
@@ -64,8 +70,8 @@ pub struct RunSummary {
 impl RunSummary {
     /// A run that has done nothing.
     pub fn new(run: &str, status: Status, seed: u64) -> Self {
-        let (shard, resumes, error, skipped, publishers) = Default::default();
-        Self { run: run.to_owned(), status, seed, shard, resumes, error, skipped, publishers }
+        let (shard, resumes, replay_of, dropped_rows, error, skipped, publishers) = Default::default();
+        Self { run: run.to_owned(), status, seed, shard, resumes, replay_of, dropped_rows, error, skipped, publishers }
     }
 }
 

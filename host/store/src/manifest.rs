@@ -112,7 +112,7 @@ impl Manifest {
     /// Gives `summary` the members that are the manifest's to say.
     pub fn stamp(&self, summary: RunSummary) -> RunSummary {
         let shard = Some(self.shard).filter(|&shard| shard != Shard::WHOLE);
-        RunSummary { shard, resumes: self.resumes(), ..summary }
+        RunSummary { shard, resumes: self.resumes(), replay_of: self.replay_of.clone(), ..summary }
     }
 
     pub fn read(folder: &Path) -> io::Result<Self> {

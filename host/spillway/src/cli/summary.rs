@@ -57,6 +57,7 @@ pub fn how_to_resume(summary: &RunSummary) -> Option<String> {
             && publisher.gates.iter().all(|gate| gate.failure.is_none())
     };
     let is_cut_short = match summary.status {
+        _ if summary.replay_of.is_some() => false,
         Status::Interrupted | Status::Crashed => true,
         Status::Failed => summary.publishers.iter().any(broke_off),
         _ => false,

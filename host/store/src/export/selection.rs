@@ -52,7 +52,7 @@ impl Selection {
 
     /// Whether it takes `row`, which it counts in `tally`.
     #[inline]
-    pub(super) fn admits(&self, row: &Row<'_>, tally: &mut Tally) -> bool {
+    pub fn admits(&self, row: &Row<'_>, tally: &mut Tally) -> bool {
         if !(self.has_outcome(row.outcome)
             && self.has_target(row.target)
             && self.has_publisher(row.session, row.publisher))
