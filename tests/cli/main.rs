@@ -6,17 +6,25 @@ mod support;
 mod bad_files;
 mod changes;
 mod commands;
+#[cfg(all(feature = "avro", feature = "parquet", feature = "protobuf"))]
+mod docs;
 mod endings;
 mod examples;
 mod filters;
 mod init;
 mod k8s;
+mod merge;
 #[cfg(feature = "redis")]
 mod million;
+#[cfg(feature = "http")]
+mod report;
 mod resume;
 mod running;
+#[cfg(all(feature = "avro", feature = "parquet", feature = "protobuf"))]
+mod schema;
 mod shards;
 mod streams;
+mod watching;
 
 /// Numbered items, and one publisher `p` with these keys, given in flow style. `count` may be `null`.
 fn session(count: impl std::fmt::Display, keys: &str) -> String {

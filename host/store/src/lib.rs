@@ -8,6 +8,7 @@ mod files;
 mod journal;
 mod lock;
 mod manifest;
+mod merge;
 mod prune;
 mod rows;
 mod run;
@@ -18,6 +19,7 @@ mod timeline;
 mod writer;
 
 pub use manifest::{FORMAT_VERSION, NewRun};
+pub use merge::NoMerge;
 pub use prune::{Prune, Pruned};
 pub use rows::{Body, Row, RowBatch, Rows};
 pub use run::Run;

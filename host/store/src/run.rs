@@ -137,14 +137,20 @@ impl Run {
 
     /// Each route in the order that they began, with its totals. They agree with [`Self::rows`].
     pub fn routes(&self) -> io::Result<Vec<(Route, Counts)>> {
+        if self.is_merged() {
+            return self.merged_routes();
+        }
         let (recovered, is_live) = self.recover()?;
         let routes = recovered.state.routes.into_iter();
         Ok(routes.map(|known| (known.totals.route.clone(), known.outcomes(is_live))).collect())
     }
 
     /// One row for each delivery that has one, in the order they settled. An `unknown` row follows for
-    /// each delivery that never settled and is not in flight.
+    /// each delivery that never settled and is not in flight. A merged run gives one shard's after another's.
     pub fn rows(&self) -> io::Result<Rows> {
+        if self.is_merged() {
+            return Ok(Rows::of_each(self.parts()));
+        }
         let (recovered, is_live) = self.recover()?;
         Ok(Rows::new(self.folder.clone(), recovered, is_live))
     }
@@ -201,7 +207,7 @@ impl Run {
     }
 
     /// What the journal says now, and whether the run is live.
-    fn recover(&self) -> io::Result<(Recovered, bool)> {
+    pub(crate) fn recover(&self) -> io::Result<(Recovered, bool)> {
         let mut recovered = journal::recover(&self.folder)?;
         if recovered.state.resumes > self.resumes() {
             let resumed = Self::open(self.folder.clone()).map_err(io::Error::other)?;

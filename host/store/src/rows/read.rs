@@ -7,6 +7,7 @@ use std::sync::Arc;
 use spillway_core::record::Route;
 
 use super::{Row, RowBatch, RowBuilder, Stored};
+use crate::Run;
 use crate::journal::{IdRun, Recovered, Reopened, Spans};
 
 const UNSETTLED_BATCH_ROWS: u64 = 4096;
@@ -21,6 +22,8 @@ pub struct Rows {
     resumes: u32,
     damage: Option<io::Error>,
     failed: bool,
+    /// The runs whose rows follow.
+    later: Box<dyn Iterator<Item = io::Result<Run>> + Send>,
 }
 
 impl Rows {
@@ -40,7 +43,24 @@ impl Rows {
         }
         unsettled.reverse();
         let stored = Stored::new(folder, &state);
-        Self { stored, reopened, unsettled, resumes: state.resumes, damage, failed: false }
+        let later = Box::new(std::iter::empty());
+        Self { stored, reopened, unsettled, resumes: state.resumes, damage, failed: false, later }
+    }
+
+    /// The rows of each of `runs` in turn.
+    pub(crate) fn of_each(runs: impl Iterator<Item = io::Result<Run>> + Send + 'static) -> Self {
+        Self { later: Box::new(runs), ..Self::new(PathBuf::new(), Recovered::default(), false) }
+    }
+
+    fn next_of_any_run(&mut self) -> io::Result<Option<RowBatch>> {
+        loop {
+            if let Some(batch) = self.next_batch()? {
+                return Ok(Some(batch));
+            }
+            let Some(run) = self.later.next() else { return Ok(None) };
+            let finished = std::mem::replace(self, run?.rows()?);
+            self.later = finished.later;
+        }
     }
 
     fn next_batch(&mut self) -> io::Result<Option<RowBatch>> {
@@ -88,7 +108,7 @@ impl Iterator for Rows {
         if self.failed {
             return None;
         }
-        let batch = self.next_batch().transpose()?;
+        let batch = self.next_of_any_run().transpose()?;
         self.failed = batch.is_err();
         Some(batch)
     }

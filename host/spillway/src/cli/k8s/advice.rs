@@ -25,9 +25,10 @@ pub fn next_steps(job: &Job, sessions: &[Session]) -> String {
     lines.extend(secret_command(job));
     // A plain `apply` copies each object into an annotation, which holds less than a ConfigMap does.
     lines.push("\nStart it with:\n  kubectl apply --server-side -f MANIFEST".to_owned());
+    let command = if arguments.shards > 1 { "merge" } else { "show" };
     let claim = arguments.claim.as_ref().unwrap_or(&names.launch);
     lines.push(format!(
-        "\nThen, in a pod with the claim {claim} at {VOLUME_MOUNT}:\n  spillway runs merge --store {VOLUME_MOUNT}/{}",
+        "\nThen, in a pod with the claim {claim} at {VOLUME_MOUNT}:\n  spillway runs {command} --store {VOLUME_MOUNT}/{}",
         names.launch
     ));
     lines.join("\n")

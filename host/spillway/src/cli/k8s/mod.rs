@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use clap::{Args, value_parser};
 use jiff::Timestamp;
 use spillway::Session;
-use spillway::config::Layers;
+use spillway::config::{Layers, file_name};
 use spillway::core::sender::Profile;
 use spillway::core::stage::Shard;
 
@@ -99,13 +99,13 @@ pub fn k8s(arguments: &Arguments) -> Result<Exit, Failure> {
     if !obstacles.is_empty() {
         return Err(Failure::bad_input(format_args!(
             "{} cannot be split into {} shards:\n  {}",
-            layers.main.display(),
+            file_name(&layers.main),
             arguments.shards,
             obstacles.join("\n  ")
         )));
     }
     let bundle = Bundle::pack(&layers, &case.file.sessions, &arguments.provided)?;
-    let names = Names::choose(arguments, &layers.main)?;
+    let names = Names::choose(arguments, file_name(&layers.main).as_ref())?;
     let seed = arguments.seed.map_or_else(spillway::random_seed, Ok).map_err(Failure::failed)?;
     let job = Job { arguments, names, seed, bundle };
     console::print(|out| manifest::write(&job, out))?;

@@ -2,6 +2,10 @@
 
 mod export;
 mod list;
+mod merge;
+mod prune;
+mod report;
+mod replay;
 mod selection;
 mod show;
 mod terminal;
@@ -31,6 +35,14 @@ enum Command {
     Show(show::Arguments),
     /// Write out the deliveries of a run
     Export(export::Arguments),
+    /// Remove old runs, by age or by size
+    Prune(prune::Arguments),
+    /// Send the deliveries of a run again
+    Replay(replay::Arguments),
+    /// Write a run's charts and figures as one HTML file
+    Report(report::Arguments),
+    /// Make one run of the records of its shards, and print its ID
+    Merge(merge::Arguments),
 }
 
 pub fn runs(arguments: &Arguments) -> Result<Exit, Failure> {
@@ -39,6 +51,10 @@ pub fn runs(arguments: &Arguments) -> Result<Exit, Failure> {
         Command::List => list::list(&store),
         Command::Show(arguments) => show::show(arguments, &store),
         Command::Export(arguments) => export::export(arguments, &store),
+        Command::Prune(arguments) => prune::prune(arguments, &store),
+        Command::Replay(arguments) => replay::replay(arguments, &store),
+        Command::Report(arguments) => report::report(arguments, &store),
+        Command::Merge(arguments) => merge::merge(arguments, &store),
     }
 }
 
