@@ -104,8 +104,9 @@ fn remove_drafts(runs: &Path) -> io::Result<()> {
 
 /// `None` if the folder is gone.
 fn last_written(folder: &Path) -> Option<SystemTime> {
-    let ended =
-        Manifest::read(folder).ok().and_then(|manifest| manifest.end).and_then(|end| end.at.try_into().ok());
+    // A merged run ended with its shards, but was written later.
+    let manifest = Manifest::read(folder).ok().filter(|manifest| manifest.merged.is_empty());
+    let ended = manifest.and_then(|manifest| manifest.end).and_then(|end| end.at.try_into().ok());
     let paths = [
         folder.join(files::JOURNAL),
         folder.join(files::MANIFEST),

@@ -131,6 +131,7 @@ impl Run {
         self.manifest.stamp(RunSummary {
             error: damage.map(|error| error.to_string()),
             publishers: state.summaries(self.is_live),
+            dropped_rows: state.trimmed.dropped,
             ..RunSummary::new(self.id(), status, self.seed())
         })
     }

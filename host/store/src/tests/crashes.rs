@@ -1,8 +1,7 @@
 //! Runs that were killed, cut short or damaged.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
-use std::process::{Command, Stdio};
+use std::io::BufRead;
 
 use proptest::prelude::*;
 
@@ -17,14 +16,6 @@ const EAGER: Limits = Limits {
     segment_bytes: u64::MAX,
     ..TINY
 };
-
-impl Recording {
-    /// Ends the run without closing its record.
-    fn abandon(self) -> (Store, TempDir) {
-        drop(self.writer);
-        (self.store, self._folder)
-    }
-}
 
 /// Items 0 to 29 are admitted, then 0 to 9 are confirmed, then 20 to 24 fail. Also gives the size of the
 /// segment before those last rows.
@@ -184,14 +175,8 @@ fn a_killed_process_leaves_a_row_for_all_that_it_sent() {
     }
     for batches in [1, 3, 20, 90] {
         let folder = TempDir::new().unwrap();
-        let mut victim = Command::new(std::env::current_exe().unwrap())
-            .args(["a_killed_process_leaves", "--nocapture", "--quiet"])
-            .env(VICTIM_STORE, folder.path())
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
-        let lines = BufReader::new(victim.stdout.take().unwrap()).lines();
-        let mut sent = lines.filter_map(|line| line.unwrap().parse::<u64>().ok());
+        let (mut victim, lines) = victim("a_killed_process_leaves", VICTIM_STORE, folder.path());
+        let mut sent = lines.filter_map(|line| line.parse::<u64>().ok());
         let sent_before = sent.nth(batches - 1).unwrap();
         victim.kill().unwrap();
         victim.wait().unwrap();

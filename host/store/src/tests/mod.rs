@@ -2,19 +2,28 @@
 
 mod crashes;
 mod folders;
+mod histories;
+mod mutations;
+mod pruning;
+mod resuming;
 mod rows;
+mod sizes;
+mod summaries;
 
 use std::future::Future;
+use std::io::{BufRead, BufReader};
 use std::ops::Range;
 use std::path::Path;
+use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value;
 use spillway_core::record::{DataFilter, Ledger, Recorder, Route, Settled};
-use spillway_core::resume::Mark;
-use spillway_core::summary::{RunSummary, Status};
+use spillway_core::resume::{Mark, Unknown};
+use spillway_core::summary::{PublisherSummary, RunSummary, Status};
+use spillway_core::timeline::Stretch;
 use spillway_core::{Batch, BodyKind, ItemId, Items, Outcome};
 use tempfile::TempDir;
 
@@ -48,9 +57,13 @@ struct Recording {
 
 impl Recording {
     fn start(limits: Limits) -> Self {
+        Self::of(NewRun { seed: 7, ..NewRun::default() }, limits)
+    }
+
+    fn of(run: NewRun, limits: Limits) -> Self {
         let folder = TempDir::new().unwrap();
         let store = Store::at(folder.path().join("store"));
-        let writer = store.create_run_with(NewRun { seed: 7, ..NewRun::default() }, limits).unwrap();
+        let writer = store.create_run_with(run, limits).unwrap();
         Self { writer, store, _folder: folder }
     }
 
@@ -65,6 +78,12 @@ impl Recording {
     fn finish(&self) -> Run {
         assert_eq!(self.writer.finish(success(&self.writer)).error, None);
         self.open()
+    }
+
+    /// Ends the run without closing its record.
+    fn abandon(self) -> (Store, TempDir) {
+        drop(self.writer);
+        (self.store, self._folder)
     }
 
     /// Waits until the journal holds this many outcomes.
@@ -133,6 +152,32 @@ fn deliver(ledger: &dyn Ledger, settled: Settled) {
         admit(ledger, first_seq, &settled.items.ids).unwrap();
     }
     block_on(ledger.settle(settled)).unwrap();
+}
+
+/// One second of the publisher of [`route`].
+fn stretch(second: u64) -> Stretch {
+    Stretch {
+        session: "load".into(),
+        publisher: "orders".into(),
+        elapsed_ns: second * 1_000_000_000,
+        duration_ns: 1_000_000_000,
+        asked_per_second: Some(100.0),
+        missed: 1,
+        retries: 2,
+        dead_letters: 3,
+        held_by: vec![("LoadBalance".into(), 5)],
+        latencies: vec![(1_000_000, 100)],
+        ..Stretch::default()
+    }
+}
+
+/// Runs one test in another process, with `store` in `variable`. Also gives the lines that it prints.
+fn victim(test: &str, variable: &str, store: &Path) -> (Child, impl Iterator<Item = String> + use<>) {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args([test, "--nocapture", "--quiet"]).env(variable, store).stdout(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    let lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
+    (child, lines)
 }
 
 fn block_on<T>(future: impl Future<Output = T>) -> T {

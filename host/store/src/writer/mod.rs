@@ -121,6 +121,7 @@ impl RunWriter {
         let journal_bytes = record.close_journal();
         record.read(|state| {
             summary.publishers.iter_mut().for_each(|publisher| state.complete(publisher));
+            summary.dropped_rows = state.trimmed.dropped;
         });
         let mut kept = summary.clone();
         kept.publishers.iter_mut().for_each(make_readable);
