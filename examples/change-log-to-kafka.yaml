@@ -6,7 +6,7 @@ DataSources:
     Generator: FromChangeLog
     GeneratorConfiguration:
       Keys: [guid]
-      # Or, for a log in Azure Storage, `Azure` with the container's `Url` and a `SasToken`.
+      # Or, for a log in Azure Storage, `Azure` with a `ConnectionString` and a `Container`.
       Path: examples/feed
 Sessions:
   - Name: example

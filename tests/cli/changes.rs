@@ -80,6 +80,55 @@ fn after_an_unfinished_run_a_row_that_changed_back_is_sent_again() {
 }
 
 #[test]
+fn only_the_captured_changes_are_sent_and_the_snapshot_follows_all() {
+    for (capture, expected) in [
+        ("Insert", ["+0 a,+1 b", "+2 c", "+1 b"]),
+        ("Update", ["", "+0 x", ""]),
+        ("Update, Delete", ["", "-1,+0 x", ""]),
+    ] {
+        let workdir = Workdir::new();
+        let yaml =
+            changes(&format!("Keys: [id], Capture: [{capture}]"), &format!("{SECTIONS}, Stdout: {{}}"));
+        let runs = ["ab", "x.c", "xbc"].map(|rows| {
+            set_rows(&workdir, rows);
+            sent(&workdir, &yaml)
+        });
+        assert_eq!(runs, expected, "{capture}");
+    }
+}
+
+#[test]
+fn an_insert_that_was_not_delivered_is_still_captured() {
+    let workdir = Workdir::new();
+    let yaml = |more| changes("Keys: [id], Capture: [Insert]", &format!("{SECTIONS}, Stdout: {{}}, {more}"));
+    set_rows(&workdir, "ab");
+    assert_eq!(sent(&workdir, &yaml("Policies: [Count: {Count: 1}]")), "+0 a");
+    set_rows(&workdir, "ax");
+    assert_eq!(sent(&workdir, &yaml("")), "+0 a,+1 x");
+}
+
+#[test]
+fn a_payload_that_spells_json_in_a_string_has_its_values_escaped() {
+    let workdir = Workdir::new();
+    workdir.write("in.jsonl", r#"{"id":7,"v":"a \"b\"\n"}"#);
+    for (payload, expected) in [
+        (r#"{"n": {{ id }}, "s": "{{ id }}", "t": "\"{{ v }}!"}"#, r#"{"n":7,"s":"7","t":"\"a \"b\"\n!"}"#),
+        (r#"{"n": {{ id }}}"#, r#"{"n": 7}"#),
+        (r#"[info] "{{ id }}""#, r#"[info] "7""#),
+    ] {
+        let keys = format!("OnUpsert: {{Payload: '{payload}'}}, Stdout: {{}}");
+        assert_eq!(sent(&workdir, &from_lines("in.jsonl", &keys)), expected);
+    }
+}
+
+#[test]
+fn a_payload_and_a_reshape_know_the_run() {
+    let keys = "Filters: [Reshape: {Body: {a: '{{ run_id() }}'}}], OnUpsert: {Payload: '{{ a }} {{ run_id() }}'}, Stdout: {}";
+    let run = Workdir::new().run(&crate::session(1, keys)).exits(0);
+    assert_eq!(run.stdout_text(), format!("{0} {0}\n", run.summary["run"].as_str().unwrap()));
+}
+
+#[test]
 fn a_kind_with_no_section_is_filtered_and_each_section_has_its_metadata() {
     let workdir = Workdir::new();
     set_rows(&workdir, "ab");
@@ -190,6 +239,21 @@ fn state_is_bound_to_its_settings_and_checked_for_damage() {
     }
     workdir.spillway(&["state", "reset", "state"]).exits(0);
     assert_eq!(sent(&workdir, &printing("")), "+0 a,+1 b");
+}
+
+#[test]
+fn a_resume_is_refused_in_favour_of_the_state() {
+    let (workdir, yaml) = (Workdir::new(), printing("Policies: [LoadBalance: {Rate: 1}]"));
+    set_rows(&workdir, &"a".repeat(500));
+    let mut run = workdir.start(&yaml, &[]);
+    run.wait_until("the journal is written", || workdir.path("state/spillway.state").exists());
+    run.signal("KILL");
+    run.wait();
+    workdir
+        .start(&yaml, &["--resume", "last"])
+        .wait()
+        .exits(2)
+        .says("running the file again goes on from that state");
 }
 
 #[test]

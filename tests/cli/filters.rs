@@ -80,3 +80,15 @@ fn bad_settings_are_refused() {
             .says(said);
     }
 }
+
+#[test]
+fn sample_by_index_gives_shards_the_items_of_a_whole_run() {
+    let yaml = session(
+        700,
+        "Filters: [Sample: {SampleRatePerGroup: 2, SampleGroupSize: 7, ByIndex: true}], Stdout: {}",
+    );
+    let shard = |shard| ids(Workdir::new().start(&yaml, &["--shard", shard]).wait().exits(0).stdout_text());
+    let mut kept = [shard("0/2"), shard("1/2")].concat();
+    kept.sort();
+    assert_eq!(kept, up_to(700).into_iter().filter(|id| id % 7 < 2).collect::<Vec<_>>());
+}

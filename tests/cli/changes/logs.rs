@@ -69,3 +69,27 @@ null
     workdir.write("log/b.jsonl", r#"{"op":"t"}"#);
     workdir.run(&yaml).exits(1).says("b.jsonl:1: its `op`");
 }
+
+#[test]
+fn files_are_played_by_their_numbers_and_a_misnamed_one_is_pointed_out() {
+    let workdir = Workdir::new();
+    workdir.write("log/changes.json", FIRST);
+    workdir.run(&playing("Path: log", "")).exits(0).says("changes.json is not played");
+    workdir.write("log/9.jsonl", FIRST);
+    workdir.write("log/10.jsonl", SECOND);
+    assert_eq!(sent(&workdir, &playing("Path: log", "")), "+1 a,-1,+1 b");
+}
+
+#[test]
+fn a_file_in_another_format_stops_the_run_and_is_not_discarded() {
+    let workdir = Workdir::new();
+    let utf16: Vec<_> = SECOND.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (content, said) in [(utf16, "UTF-16"), (SECOND.replace('{', "{\n").into_bytes(), "jq -c")] {
+        workdir.write("log/1.jsonl", content);
+        workdir
+            .run(&playing("Path: log, OnSuccess: Discard", "DeadLetter: {Path: dead}"))
+            .exits(1)
+            .says(said);
+        assert!(workdir.path("log/1.jsonl").exists());
+    }
+}

@@ -133,7 +133,35 @@ fn a_query_that_breaks_off_deletes_nothing() {
     assert_eq!(workdir.run(&yaml).exits(0).count("written"), 9000);
     table.sql("UPDATE @ SET v = 0 WHERE id > 8000");
     assert_eq!(workdir.run(&yaml).exits(1).says("division by zero").stdout_text(), "");
-    workdir.spillway(&["preview", Workdir::SESSION]).exits(1).says("connects to nothing");
+    workdir.spillway(&["preview", Workdir::SESSION, "--connect"]).exits(1).says("division by zero");
+}
+
+#[test]
+fn a_preview_reads_a_table_only_when_told_to_and_moves_no_state() {
+    let (workdir, table) = (Workdir::new(), Table::new("id int, v text"));
+    let (marked, rows) = (
+        table.source("out", "SELECT * FROM @", "Watermark: id, State: {Path: state}"),
+        table.source("rows", "SELECT * FROM @", ""),
+    );
+    let keys = format!("{SECTIONS}, Stdout: {{}}");
+    for yaml in [publishing(&marked, &keys), changes_to(&rows, "Keys: [id]", &keys)] {
+        workdir.spillway(&["state", "reset", "state"]).exits(0);
+        table.sql("TRUNCATE @; INSERT INTO @ VALUES (1, 'a')");
+        assert_eq!(sent(&workdir, &yaml), "+1 a");
+        table.sql("INSERT INTO @ VALUES (2, 'b')");
+        workdir.write(
+            "local.yaml",
+            "DataSources:9: {Name: local, Generator: Template, GeneratorConfiguration: {Count: 1, Body: 7}}
+Sessions:0:Publishers:1: {Name: q, DataSourceNames: [local], Stdout: {}}",
+        );
+        let preview = |more: &[&str]| {
+            workdir.spillway(&[&["preview", Workdir::SESSION, "-w", "local.yaml"], more].concat()).exits(0)
+        };
+        assert_eq!(preview(&[]).says("not shown").says("--connect").stdout_text(), "7\n");
+        assert_eq!(preview(&["--connect"]).stdout_text(), "+2 b\n7\n");
+        assert_eq!(sent(&workdir, &yaml), "+2 b");
+        preview(&["--connect"]).says("no items");
+    }
 }
 
 #[test]

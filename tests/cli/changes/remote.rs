@@ -24,6 +24,10 @@ fn plays_and_clears(place: impl Fn(&str) -> String, put: impl Fn(&str, &str), se
     put("log/1%20%26%2B.jsonl", FIRST);
     put("log/old/0.jsonl", "{");
     assert_eq!(sent(&workdir, &yaml("log/", "")), "+1 a,-1,+1 b");
+    workdir.write(Workdir::SESSION, yaml("log/", "OnSuccess: Discard"));
+    assert_eq!(workdir.spillway(&["preview", Workdir::SESSION]).exits(0).says("--connect").stdout_text(), "");
+    let preview = workdir.spillway(&["preview", Workdir::SESSION, "--connect"]).exits(0);
+    assert_eq!(preview.stdout_text(), "+1 a\n-1\n+1 b\n");
     assert_eq!(sent(&workdir, &yaml("log/", "OnSuccess: {MoveTo: done}")), "+1 a,-1,+1 b");
     assert_eq!(sent(&workdir, &yaml("log/", "")), "");
 
@@ -33,8 +37,7 @@ fn plays_and_clears(place: impl Fn(&str) -> String, put: impl Fn(&str, &str), se
     assert_eq!(sent(&workdir, &yaml("log/", "")), "");
     assert_eq!(sent(&workdir, &yaml("done/", "OnSuccess: Discard")), "+1 a,-1,+1 b");
     assert_eq!(sent(&workdir, &yaml("done/", "")), "");
-    workdir.spillway(&["preview", Workdir::SESSION]).exits(1).says("connects to nothing");
-    workdir.assert_nowhere(secret, &[&blocked, &workdir.check(&yaml("log/", ""), &[]).exits(0)]);
+    workdir.assert_nowhere(secret, &[&preview, &blocked, &workdir.check(&yaml("log/", ""), &[]).exits(0)]);
 }
 
 #[test]
@@ -67,11 +70,15 @@ fn a_log_in_s3_is_played_and_cleared() {
     plays_and_clears(place, put, secret);
 }
 
-#[test]
-fn a_log_in_azure_is_played_and_cleared() {
+/// The key of the account in `tests/servers/azurite.sh`.
+const AZURITE_KEY: &str = "dGVzdGtleQ==";
+
+/// `login` makes the settings from the account's address, a container and a signature, and names their secret.
+fn plays_from_azure(login: impl Fn(&str, &str, &str) -> (String, String)) {
     let address = server("azurite");
     let (account, token) = address.split_once('?').unwrap();
-    let url = format!("{account}/{}", unique_name());
+    let container = unique_name();
+    let (url, (settings, secret)) = (format!("{account}/{container}"), login(account, &container, token));
     curl(&["-X", "PUT", "-d", "", &format!("{url}?restype=container&{token}")]);
     let put = |name: &str, content: &str| {
         let url = format!("{url}/{name}?{token}");
@@ -87,7 +94,45 @@ fn a_log_in_azure_is_played_and_cleared() {
             &url,
         ]);
     };
-    let place = |prefix: &str| format!("Azure: {{Url: '{url}', SasToken: '{token}', Prefix: {prefix}}}");
-    plays_and_clears(place, put, token.split_once("sig=").unwrap().1);
-    Workdir::new().run(&playing(&place("log/").replace("sig=", "sig=A"), "")).exits(1).says("403");
+    let place = |prefix: &str| format!("Azure: {{{settings}, Prefix: {prefix}}}");
+    plays_and_clears(place, put, &secret);
+    let wrong = place("log/").replace(&secret, "d3Jvbmc=");
+    Workdir::new().run(&playing(&wrong, "")).exits(1).says("403");
+}
+
+fn signature(token: &str) -> String {
+    token.split_once("sig=").unwrap().1.to_owned()
+}
+
+#[test]
+fn a_log_in_azure_is_played_and_cleared_with_a_signature() {
+    plays_from_azure(|account, container, token| {
+        (format!("Url: '{account}/{container}', SasToken: '{token}'"), signature(token))
+    });
+    plays_from_azure(|account, container, token| {
+        (format!("Url: '{account}/{container}?{token}'"), signature(token))
+    });
+}
+
+#[test]
+fn a_log_in_azure_is_played_and_cleared_with_an_account_key() {
+    plays_from_azure(|account, container, _| {
+        (format!("Url: '{account}/{container}', AccountKey: {AZURITE_KEY}"), AZURITE_KEY.to_owned())
+    });
+}
+
+#[test]
+fn a_log_in_azure_is_played_and_cleared_with_a_connection_string() {
+    let settings = |account: &str, container: &str, proof: &str| {
+        format!("ConnectionString: 'BlobEndpoint={account};{proof}', Container: {container}")
+    };
+    plays_from_azure(|account, container, _| {
+        (
+            settings(account, container, &format!("AccountName=test;AccountKey={AZURITE_KEY}")),
+            AZURITE_KEY.to_owned(),
+        )
+    });
+    plays_from_azure(|account, container, token| {
+        (settings(account, container, &format!("SharedAccessSignature={token}")), signature(token))
+    });
 }

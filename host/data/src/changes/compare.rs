@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use schemars::JsonSchema;
-use serde::Deserialize;
-use spillway_core::stage::{DataSource, Reader, Setup, Source, Want};
+use serde::{Deserialize, Serialize};
+use spillway_core::stage::{DataSource, Reader, Repeats, Setup, Source, Want};
 use spillway_core::{BodyKind, Error, Result, SettingError, fields, json};
 
 use super::records::{RecordReader, RecordWriter, Sorted, Sorter};
@@ -29,6 +29,24 @@ pub struct ChangesSettings {
     pub state: StateSettings,
     /// A run that would delete more than this share of the keys stops first. The default is 0.5, from 100 keys on.
     pub max_delete_share: Option<f64>,
+    /// The changes to give. The snapshot follows the others too.
+    #[serde(default = "every_change")]
+    pub capture: Vec<Captured>,
+}
+
+/// A way in which a row differs from the last run's.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Captured {
+    /// Its key is new.
+    Insert,
+    /// Its key is known, and its content is not.
+    Update,
+    /// Its key is gone.
+    Delete,
+}
+
+fn every_change() -> Vec<Captured> {
+    vec![Captured::Insert, Captured::Update, Captured::Delete]
 }
 
 /// A source of the deletes, and then the upserts, that turn the last run's rows into this run's.
@@ -39,6 +57,7 @@ pub struct Changes {
     state: State,
     bound_to: String,
     max_delete_share: Option<f64>,
+    capture: Vec<Captured>,
     /// The next state, once every change has been read.
     pending: Arc<Mutex<Option<(Draft, Hold)>>>,
 }
@@ -50,7 +69,10 @@ impl Changes {
         inputs: Vec<DataSource>,
         origin: &str,
     ) -> Result<Self, SettingError> {
-        let ChangesSettings { keys, state, max_delete_share } = settings;
+        let ChangesSettings { keys, state, max_delete_share, capture } = settings;
+        if capture.is_empty() {
+            return Err(SettingError::new("name some of `Insert`, `Update` and `Delete`").under("Capture"));
+        }
         if max_delete_share.is_some_and(|share| !(0.0..=1.0).contains(&share)) {
             return Err(SettingError::new("a share is from 0 to 1").under("MaxDeleteShare"));
         }
@@ -61,6 +83,7 @@ impl Changes {
             state,
             bound_to,
             max_delete_share,
+            capture,
             pending: Arc::default(),
         })
     }
@@ -92,6 +115,10 @@ impl Source for Changes {
             hold,
         };
         Ok(Reading { changes: self.clone(), intake: Some(intake), outflow: None }.into_reader())
+    }
+
+    fn repeats(&self) -> Result<Repeats> {
+        Ok(super::goes_on_from_state())
     }
 
     fn commit(&self) -> Result<()> {
@@ -189,9 +216,10 @@ impl Intake {
     /// Compares, and journals the changed keys. `None` if nothing has changed.
     fn finish(self, changes: &Changes) -> Result<Option<Outflow>> {
         let (hold, io) = (self.hold, |error| changes.state.trouble(error));
-        let found = snapshot::compare(&hold, self.entries.finish().map_err(io)?, self.stored)?;
+        let rows = self.entries.finish().map_err(io)?;
+        let found = snapshot::compare(&hold, rows, self.stored, &changes.capture)?;
         changes.check_deletes(found.delete_count, found.known)?;
-        if found.upsert_count + found.delete_count == 0 {
+        if !found.differs {
             return Ok(None);
         }
         hold.adopt(found.journal).map_err(io)?;

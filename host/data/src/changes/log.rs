@@ -6,17 +6,16 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use spillway_core::stage::{Reader, Setup, Source};
-use spillway_core::{BodyKind, Error, MAX_ITEM_BYTES, Result, SettingError, json};
+use spillway_core::stage::{Reader, Repeats, Setup, Source};
+use spillway_core::{BodyKind, Error, MAX_ITEM_BYTES, Result, SettingError, json, text};
 
-use super::{Keys, Kind};
+use super::{Keys, Kind, log_order};
+use crate::json_lines::other_format;
 use crate::sources::page::{Fill, PageBuilder};
 use crate::sources::unpack::{BYTE_ORDER_MARK, READ_BYTES, unpacked, unreadable};
 use crate::sources::{Entry, Shelf};
-
-const ENDINGS: [&str; 3] = [".jsonl", ".jsonl.gz", ".jsonl.zst"];
 
 /// A place whose files can be cleared away. Neither call may touch a file that has changed since it was listed.
 pub trait LogStore: Shelf {
@@ -25,9 +24,6 @@ pub trait LogStore: Shelf {
 
     /// Moves a file to a folder or a prefix, and replaces nothing there.
     fn move_to(&self, entry: &Entry, folder: &str) -> io::Result<()>;
-
-    /// Whether reading it takes a connection.
-    fn is_remote(&self) -> bool;
 }
 
 /// The name of a file once it is moved under the prefix `folder`.
@@ -52,7 +48,7 @@ pub struct ChangeLogSettings {
     on_error: Fate,
 }
 
-#[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 enum Format {
     /// `{"change": "upsert", "row": {...}}`, or `delete`.
     #[default]
@@ -61,7 +57,7 @@ enum Format {
     Debezium,
 }
 
-#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 enum Fate {
     /// They stay, and the next run plays them again.
     #[default]
@@ -97,6 +93,24 @@ impl ChangeLog {
         !matches!((&self.settings.on_success, &self.settings.on_error), (Fate::Keep, Fate::Keep))
     }
 
+    /// The files to play, in order.
+    fn files(&self) -> Result<Vec<Entry>> {
+        let (mut files, mut other) = (Vec::new(), None);
+        for entry in self.store.list()? {
+            match entry? {
+                entry if !log_order::is_in_sight(&entry) => {}
+                entry if log_order::stem(&entry.path).is_some() => files.push(entry),
+                entry => other = Some(entry.path),
+            }
+        }
+        if let Some(other) = other.filter(|_| files.is_empty()) {
+            let other = text::printable(&other, 200);
+            tracing::warn!("the change log is empty: {other} is not played, as it is not named *.jsonl");
+        }
+        log_order::sort(&mut files);
+        Ok(files)
+    }
+
     /// Oldest first, so that after a crash no file is played again without those that follow it.
     fn settle(&self, fate: &Fate) -> Result<()> {
         std::mem::take(&mut *self.opened.lock()).iter().try_for_each(|entry| {
@@ -112,27 +126,21 @@ impl ChangeLog {
 
 impl Source for ChangeLog {
     fn open(&self, setup: &Setup) -> Result<Box<dyn Reader>> {
-        if setup.run.is_rehearsal && self.store.is_remote() {
-            return Err(Error::new(format_args!(
-                "a preview connects to nothing, so it cannot read {}",
-                self.store
-            )));
-        }
+        self.store.reach(&setup.run)?;
         if setup.run.shard.count > 1 && self.clears_files() {
             return Err(Error::new("a change log that is cleared away cannot be sharded"));
         }
-        let is_log = |entry: &Entry| {
-            let name = entry.relative().trim_start_matches('/');
-            !name.contains('/')
-                && !name.starts_with('.')
-                && ENDINGS.iter().any(|ending| name.ends_with(ending))
-        };
-        let logs = self.store.list()?.filter(|entry| entry.as_ref().map_or(true, is_log));
-        let mut files = logs.collect::<Result<Vec<_>>>()?;
-        files.sort_by(|a, b| b.path.cmp(&a.path));
+        let files = self.files()?.into_iter();
         self.opened.lock().clear();
         Ok(Playing { log: self.clone(), files, current: None, line: Vec::new(), key: Vec::new() }
             .into_reader())
+    }
+
+    fn repeats(&self) -> Result<Repeats> {
+        Ok(Repeats::Never(
+            "it is a change log, and running the file again goes on from the files that are still there"
+                .to_owned(),
+        ))
     }
 
     fn commit(&self) -> Result<()> {
@@ -152,8 +160,7 @@ type Content = BufReader<Box<dyn Read + Send>>;
 
 struct Playing {
     log: ChangeLog,
-    /// The next is last.
-    files: Vec<Entry>,
+    files: std::vec::IntoIter<Entry>,
     /// The file's name, its content, and the number of its last line.
     current: Option<(String, Content, u64)>,
     line: Vec<u8>,
@@ -164,7 +171,7 @@ impl Fill for Playing {
     fn fill(&mut self, page: &mut PageBuilder) -> Result<bool> {
         while page.has_room() {
             let Some((name, content, number)) = &mut self.current else {
-                let Some(entry) = self.files.pop() else { return Ok(true) };
+                let Some(entry) = self.files.next() else { return Ok(true) };
                 let content = self.log.store.open(&entry).and_then(unpacked);
                 let content = content.map_err(|error| unreadable(&entry.path, error))?;
                 self.current = Some((entry.path.clone(), BufReader::with_capacity(READ_BYTES, content), 0));
@@ -189,6 +196,11 @@ impl Fill for Playing {
             }
             let line = self.line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&self.line).trim_ascii();
             if let Err(error) = add(&self.log, line, &mut self.key, page) {
+                if let Some(cause) =
+                    other_format(line).filter(|_| *number == 1 && json::validate(line).is_err())
+                {
+                    return Err(Error::new(format_args!("{name} is not JSON Lines: {cause}")));
+                }
                 page.reject(error.within(format_args!("{name}:{number}")), Some(line));
             }
         }

@@ -57,6 +57,10 @@ impl Shelf for LogFolder {
         Ok(Box::new(File::open(&entry.path)?))
     }
 
+    fn is_local(&self) -> bool {
+        true
+    }
+
     fn covers(&self, file: &Path) -> bool {
         resolve(file).parent() == Some(&resolve(&self.0))
     }
@@ -83,9 +87,5 @@ impl LogStore for LogFolder {
             }
             renamed => renamed.inspect_err(|_| drop(fs::remove_file(&target))),
         }
-    }
-
-    fn is_remote(&self) -> bool {
-        false
     }
 }

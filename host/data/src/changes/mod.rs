@@ -1,23 +1,31 @@
 //! Change sets: sources of upserts and deletes, their state, and what a publisher makes of each kind.
 
 mod compare;
+mod json_in_text;
 mod log;
 mod log_folder;
+mod log_order;
 mod records;
 mod sections;
 mod snapshot;
 mod state;
 mod watermark;
 
+use spillway_core::stage::Repeats;
 use spillway_core::{Error, Result, SettingError, fields, json};
 
-pub use self::compare::{Changes, ChangesSettings};
+pub use self::compare::{Captured, Changes, ChangesSettings};
 pub use self::log::{ChangeLog, ChangeLogSettings, LogStore, moved_name};
 pub use self::log_folder::LogFolder;
 pub use self::sections::{Section, SectionSettings, Sections, refuse_deletes};
 pub use self::state::{Header, State, StateSettings};
 pub use self::watermark::Watermarked;
 use crate::sources::page::PageBuilder;
+
+/// What a source with `State` says of a resume.
+fn goes_on_from_state() -> Repeats {
+    Repeats::Never("it keeps state, and running the file again goes on from that state".to_owned())
+}
 
 /// What a change does to the row with its key.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

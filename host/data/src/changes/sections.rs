@@ -7,6 +7,7 @@ use spillway_core::stage::{Factory, Filter, Filtered, Rejection, Setup, Traits};
 use spillway_core::{Batch, BodyKind, Column, Items, Result, SettingError, fields, random};
 
 use super::Kind;
+use super::json_in_text::as_json_template;
 use crate::filters::{BodyTemplate, independent, keep, stateless};
 use crate::{MetaData, metadata_filter};
 
@@ -19,6 +20,7 @@ pub struct SectionSettings {
     /// Sends no body at all.
     pub tombstone: bool,
     /// Per-item fields, which replace the publisher's.
+    #[schemars(with = "Option<fields::Templates>")]
     pub meta_data: Option<JsonText>,
 }
 
@@ -44,7 +46,10 @@ impl Section {
             (None, true) => Body::Tombstone,
             (Some(payload), false) => {
                 let template = match serde_json::from_str::<String>(payload.as_str()) {
-                    Ok(text) => BodyTemplate::text(&text),
+                    Ok(text) => match as_json_template(&text) {
+                        Some(json) => BodyTemplate::json(&json),
+                        None => BodyTemplate::text(&text),
+                    },
                     Err(_) => BodyTemplate::json(payload),
                 };
                 Body::Payload(template.map_err(|error| error.under("Payload"))?)
@@ -136,13 +141,14 @@ struct Branch {
     key: &'static str,
     body: Body,
     metadata: Box<dyn Filter>,
-    seed: u64,
+    setup: Setup,
 }
 
 impl Branch {
     fn new(kind: Kind, key: &'static str, section: &Section, setup: &Setup) -> Result<Self> {
         let metadata = section.metadata.factory().create(setup)?;
-        Ok(Self { kind, key, body: section.body.clone(), metadata, seed: random::derive(setup.seed, key) })
+        let setup = Setup { seed: random::derive(setup.seed, key), ..setup.clone() };
+        Ok(Self { kind, key, body: section.body.clone(), metadata, setup })
     }
 
     /// What it makes of the items at `positions`. Those that it rejects leave the list.
@@ -167,7 +173,7 @@ impl Branch {
             Body::Tombstone => batch.with_bodies(BodyKind::Json, Column::absent(positions.len())),
             Body::Payload(template) => {
                 let own = Items { batch, ids: items.ids.gather(positions) };
-                let (bodies, rejections) = template.render(&own, self.seed, self.key, false);
+                let (bodies, rejections) = template.render(&own, &self.setup, self.key, false);
                 settle(Filtered::without(own.batch.with_bodies(template.kind, bodies), rejections), positions)
             }
         })

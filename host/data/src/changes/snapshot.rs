@@ -7,6 +7,7 @@ use std::cmp::Ordering;
 use spillway_core::{Error, Result};
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::Captured;
 use super::records::{RecordReader, RecordWriter, Sorted, Sorter};
 use super::state::{Draft, Entries, Hold};
 
@@ -39,39 +40,52 @@ pub(super) struct Difference {
     pub upserts: Sorted,
     /// The keys that are gone.
     pub deletes: RecordReader,
-    pub upsert_count: u64,
+    /// Something has changed, whether or not it is captured.
+    pub differs: bool,
     pub delete_count: u64,
     /// The keys in the old snapshot.
     pub known: u64,
 }
 
-pub(super) fn compare(hold: &Hold, mut rows: Sorted, mut stored: Option<Entries>) -> Result<Difference> {
+pub(super) fn compare(
+    hold: &Hold,
+    mut rows: Sorted,
+    mut stored: Option<Entries>,
+    capture: &[Captured],
+) -> Result<Difference> {
     let (io, scratch) = (|error| hold.state.trouble(error), hold.scratch());
     let (mut journal, mut settled) = (hold.draft("journal").map_err(io)?, hold.draft("next").map_err(io)?);
     let (mut upserts, mut deletes) = (Sorter::new(&scratch), RecordWriter::scratch(&scratch).map_err(io)?);
     let mut next_old = |entry: &mut Vec<u8>| stored.as_mut().map_or(Ok(false), |stored| stored.next(entry));
     let (mut new, mut old, mut previous) = (Vec::new(), Vec::new(), Vec::new());
     let (mut has_new, mut has_old) = (rows.next(&mut new).map_err(io)?, next_old(&mut old)?);
-    let (mut upsert_count, mut delete_count, mut known) = (0, 0, 0);
+    let (mut differs, mut delete_count, mut known) = (false, 0, 0);
     while has_new || has_old {
         let (entry, number) = numbered(&new);
         let ((key, hash), (old_key, old_hash)) = (split(entry), split(&old));
         let order = if has_new && has_old { key.cmp(old_key) } else { has_old.cmp(&has_new) };
         if order == Ordering::Greater {
-            delete_count += 1;
-            journal.push(&[old_key, &UNSETTLED]).map_err(io)?;
-            deletes.push(&[old_key.strip_suffix(&[0]).unwrap_or(old_key)]).map_err(io)?;
+            differs = true;
+            if capture.contains(&Captured::Delete) {
+                delete_count += 1;
+                journal.push(&[old_key, &UNSETTLED]).map_err(io)?;
+                deletes.push(&[old_key.strip_suffix(&[0]).unwrap_or(old_key)]).map_err(io)?;
+            }
         } else {
             let (earlier, earlier_number) = numbered(&previous);
             if split(earlier).0 == key {
                 return Err(same_key(earlier_number, number));
             }
             let is_same = order == Ordering::Equal && hash == old_hash;
-            if !is_same {
-                upsert_count += 1;
+            let is_sent = match order {
+                Ordering::Less => capture.contains(&Captured::Insert),
+                _ => old_hash == UNSETTLED || (!is_same && capture.contains(&Captured::Update)),
+            };
+            differs |= !is_same;
+            if is_sent {
                 upserts.push(&number).map_err(io)?;
             }
-            journal.push(&[key, if is_same { hash } else { &UNSETTLED }]).map_err(io)?;
+            journal.push(&[key, if is_sent { &UNSETTLED } else { hash }]).map_err(io)?;
             settled.push(&[entry]).map_err(io)?;
             std::mem::swap(&mut previous, &mut new);
             has_new = rows.next(&mut new).map_err(io)?;
@@ -82,7 +96,7 @@ pub(super) fn compare(hold: &Hold, mut rows: Sorted, mut stored: Option<Entries>
         }
     }
     let (upserts, deletes) = (upserts.finish().map_err(io)?, deletes.into_reader().map_err(io)?);
-    Ok(Difference { journal, settled, upserts, deletes, upsert_count, delete_count, known })
+    Ok(Difference { journal, settled, upserts, deletes, differs, delete_count, known })
 }
 
 fn numbered(record: &[u8]) -> (&[u8], [u8; 8]) {

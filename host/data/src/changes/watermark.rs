@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use spillway_core::stage::{Page, Reader, Setup, Source, Want};
+use spillway_core::stage::{Page, Reader, Repeats, Setup, Source, Want};
 use spillway_core::{Error, Result, SettingError, json};
 
 use super::snapshot::hash;
@@ -71,6 +71,10 @@ impl Source for Watermarked {
             top: Some(Top { ties: Vec::new(), hold }),
             pending: self.pending.clone(),
         }))
+    }
+
+    fn repeats(&self) -> Result<Repeats> {
+        Ok(super::goes_on_from_state())
     }
 
     fn commit(&self) -> Result<()> {

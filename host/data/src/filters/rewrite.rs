@@ -6,7 +6,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use spillway_core::json::JsonText;
-use spillway_core::stage::{Factory, Filter, Filtered, Rejection, Traits};
+use spillway_core::stage::{Factory, Filter, Filtered, Rejection, Setup, Traits};
 use spillway_core::template::Template;
 use spillway_core::{BodyKind, Column, ColumnBuilder, Error, Items, Result, SettingError};
 
@@ -84,14 +84,14 @@ impl ReshapeSettings {
             _ => return Err(SettingError::new("`Reshape` takes either a `Body` or a `Text`")),
         };
         Ok(Factory::<dyn Filter>::new("Reshape", move |setup| {
-            Ok(Box::new(Reshape { template: template.clone(), seed: setup.seed }))
+            Ok(Box::new(Reshape { template: template.clone(), setup: setup.clone() }))
         }))
     }
 }
 
 struct Reshape {
     template: BodyTemplate,
-    seed: u64,
+    setup: Setup,
 }
 
 impl Filter for Reshape {
@@ -100,7 +100,7 @@ impl Filter for Reshape {
     }
 
     fn apply(&mut self, items: &Items) -> Result<Filtered> {
-        let (bodies, rejections) = self.template.render(items, self.seed, "Reshape", true);
+        let (bodies, rejections) = self.template.render(items, &self.setup, "Reshape", true);
         Ok(Filtered::without(items.batch.clone().with_bodies(self.template.kind, bodies), rejections))
     }
 }
@@ -125,11 +125,12 @@ impl BodyTemplate {
     pub fn render(
         &self,
         items: &Items,
-        seed: u64,
+        setup: &Setup,
         name: &str,
         keeps_tombstones: bool,
     ) -> (Column, Vec<Rejection>) {
-        let (mut renderer, mut rejections) = (self.template.renderer(seed), Vec::new());
+        let (mut renderer, mut rejections) =
+            (self.template.renderer(setup.seed).in_run(&setup.run), Vec::new());
         let mut bodies = ColumnBuilder::with_capacity(items.len(), items.batch.bodies().data().len());
         for (position, (id, body)) in items.ids.iter().zip(items.batch.bodies().iter()).enumerate() {
             if body.is_none() && keeps_tombstones {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use spillway_core::stage::{Factory, Filter, Filtered};
 use spillway_core::{Items, Result, SettingError};
 
-use super::keep;
+use super::{keep, stateless};
 
 /// Keeps the first items of each group.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -18,11 +18,13 @@ pub struct SampleSettings {
     pub sample_rate_per_group: u64,
     /// The items in a group.
     pub sample_group_size: u64,
+    /// Groups items by their index in their source, and not as they arrive, so that the run can be resumed and sharded.
+    pub by_index: bool,
 }
 
 impl Default for SampleSettings {
     fn default() -> Self {
-        Self { sample_rate_per_group: 1, sample_group_size: 1 }
+        Self { sample_rate_per_group: 1, sample_group_size: 1, by_index: false }
     }
 }
 
@@ -37,6 +39,12 @@ impl SampleSettings {
             let error =
                 SettingError::new(format_args!("a group of {size} does not have {kept} items to keep"));
             return Err(error.under("SampleRatePerGroup").help("raise `SampleGroupSize`"));
+        }
+        if self.by_index {
+            return Ok(stateless("Sample", move |items| {
+                let indexes: Vec<_> = items.ids.iter().map(|id| id.index).collect();
+                keep(&items.batch, |position| indexes[position] % size < kept)
+            }));
         }
         Ok(Factory::<dyn Filter>::new("Sample", move |_| Ok(Box::new(Sample { kept, size, seen: 0 }))))
     }

@@ -11,6 +11,7 @@ use spillway_core::stage::{Extent, Reader, Repeats, Setup, Source};
 use spillway_core::{Result, SettingError};
 
 use self::reader::JsonLinesReader;
+pub(crate) use self::reader::other_format;
 use crate::DeadLetterTrust;
 use crate::sources::estimate::lines_in;
 use crate::sources::location::{Input, Location};

@@ -124,7 +124,7 @@ fn take_line(
 }
 
 /// Why a file with this malformed first line is in another format altogether, if it is.
-fn other_format(line: &[u8]) -> Option<&'static str> {
+pub(crate) fn other_format(line: &[u8]) -> Option<&'static str> {
     let before_return = line.split(|&byte| byte == b'\r').next().unwrap_or(line);
     match line {
         [b'{' | b'['] | [b'{' | b'[', .., b'{' | b'['] | [b'[', .., b','] => Some(

@@ -116,9 +116,7 @@ impl Query {
     /// A reader of the rows whose watermark is at least `start`, or of all rows.
     pub fn open_from(&self, setup: &Setup, start: Option<&str>) -> Result<Box<dyn Reader>> {
         let name = self.database.name().to_owned();
-        if setup.run.is_rehearsal {
-            return Err(Error::new(format_args!("a preview connects to nothing, so it cannot read {name}")));
-        }
+        setup.run.reach(&name)?;
         let (database, (sender, chunks)) = (self.database.clone(), mpsc::sync_channel(2));
         let select = Select { start: start.map(str::to_owned), ..self.select.clone() };
         let runtime =

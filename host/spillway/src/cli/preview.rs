@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use clap::Args;
 use spillway::core::stage::RunContext;
 use spillway::core::{Batch, text};
-use spillway::{Previewed, random_seed};
+use spillway::{Previewed, Publisher, Session, random_seed};
 
 use super::input::Input;
 use super::{Exit, Failure, console};
@@ -21,44 +21,68 @@ pub struct Arguments {
     /// The seed, as for `run` [default: random]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
+    /// Read sources that are on a server too. Nothing is sent, and no state moves
+    #[arg(long)]
+    connect: bool,
     #[command(flatten)]
     input: Input,
 }
 
 pub fn preview(arguments: &Arguments) -> Result<Exit, Failure> {
-    let run = RunContext::rehearsal(
-        "preview",
-        arguments.seed.map_or_else(random_seed, Ok).map_err(Failure::failed)?,
-    );
+    let seed = arguments.seed.map_or_else(random_seed, Ok).map_err(Failure::failed)?;
     let mut exit = Exit::Done;
     for case in arguments.input.load(false)? {
         case.announce();
         for session in &case.file.sessions {
             for publisher in session.publishers() {
-                let targets = session.targets_of(publisher);
-                let destinations: Vec<_> =
-                    targets.iter().map(|target| target.sender().profile().destination).collect();
+                exit = exit.max(preview_publisher(arguments, seed, session, publisher)?);
+            }
+        }
+    }
+    Ok(exit)
+}
+
+/// A publisher that cannot be shown does not keep the others from it.
+fn preview_publisher(
+    arguments: &Arguments,
+    seed: u64,
+    session: &Session,
+    publisher: &Publisher,
+) -> Result<Exit, Failure> {
+    let targets = session.targets_of(publisher);
+    let destinations: Vec<_> = targets.iter().map(|target| target.sender().profile().destination).collect();
+    console::say(format_args!("{}/{} -> {}", session.name(), publisher.name(), destinations.join(", ")));
+    let run = RunContext::rehearsal("preview", seed);
+    let run = if arguments.connect { run.connecting() } else { run };
+    let items = match (spillway::preview(&run, session, publisher, arguments.count as usize), run.unreached())
+    {
+        (Ok(items), _) => items,
+        (Err(_), Some(server)) => {
+            console::say(format_args!(
+                "  not shown: it reads {server}, and a preview connects to nothing; add --connect to read it"
+            ));
+            return Ok(Exit::Done);
+        }
+        (Err(error), None) => {
+            console::say(format_args!("error: {error}"));
+            return Ok(Exit::Failed);
+        }
+    };
+    if items.is_empty() {
+        console::say("  no items");
+    }
+    let mut exit = Exit::Done;
+    for Previewed { id, target, item } in items {
+        target.iter().for_each(|target| console::say(format_args!("to {target}:")));
+        match item {
+            Ok(item) => show(&item)?,
+            Err(reason) => {
                 console::say(format_args!(
-                    "{}/{} -> {}",
-                    session.name(),
-                    publisher.name(),
-                    destinations.join(", ")
+                    "  item {} would fail: {}",
+                    id.index,
+                    text::printable(&reason, MAX_CHARS)
                 ));
-                let items = spillway::preview(&run, session, publisher, arguments.count as usize);
-                for Previewed { id, target, item } in items.map_err(Failure::failed)? {
-                    target.iter().for_each(|target| console::say(format_args!("to {target}:")));
-                    match item {
-                        Ok(item) => show(&item)?,
-                        Err(reason) => {
-                            console::say(format_args!(
-                                "  item {} would fail: {}",
-                                id.index,
-                                text::printable(&reason, MAX_CHARS)
-                            ));
-                            exit = Exit::Failed;
-                        }
-                    }
-                }
+                exit = Exit::Failed;
             }
         }
     }

@@ -30,8 +30,4 @@ impl LogStore for Bucket {
             .map_err(io::Error::other)?;
         self.remove(entry)
     }
-
-    fn is_remote(&self) -> bool {
-        true
-    }
 }

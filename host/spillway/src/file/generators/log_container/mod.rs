@@ -1,21 +1,22 @@
 //! Change logs in a container of Azure Storage.
 
+mod access;
+
 use std::fmt::{self, Display, Formatter};
 use std::io::{self, Read};
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use quick_xml::events::Event;
-use schemars::JsonSchema;
-use serde::Deserialize;
 use spillway_config::Node;
-use spillway_core::{Error, Result, Secret, SettingError, text};
+use spillway_core::{Error, Result, text};
 use spillway_data::changes::{LogStore, moved_name};
 use spillway_data::sources::{Entries, Entry, Shelf};
 use spillway_senders::web::Client;
 
+use self::access::Access;
+pub(super) use self::access::ContainerEntry;
 use crate::file::{Loader, network};
 
 const API_VERSION: &str = "2021-08-06";
@@ -24,37 +25,17 @@ const PIECE_BYTES: u64 = 8 << 20;
 /// The waits before a `GET` is made again.
 const WAITS_MS: [u64; 4] = [100, 400, 1600, 6400];
 
-/// The blobs of a container whose names start alike.
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "PascalCase")]
-struct ContainerEntry {
-    /// The container, as `https://ACCOUNT.blob.core.windows.net/CONTAINER`.
-    url: String,
-    /// A shared access signature.
-    sas_token: Secret,
-    /// The start of every blob's name.
-    #[serde(default)]
-    prefix: String,
-    /// A PEM file of authorities to trust besides the system's.
-    ca_file: Option<PathBuf>,
-}
-
 pub(super) fn make(loader: &mut Loader, node: &Node) -> Option<Arc<dyn LogStore>> {
-    let ContainerEntry { url, sas_token, prefix, ca_file } = node.bind(&mut loader.problems)?;
-    if url.contains(['?', '#', '@']) {
-        let error = SettingError::new("this must be the container's address alone").under("Url");
-        loader.refuse(node, error.help("put what follows `?` in `SasToken`"));
-        return None;
-    }
-    let client = Arc::new(loader.accept(node, Client::new(&url, None, ca_file.as_deref()))?);
-    Some(Arc::new(Container { client, url: url.trim_end_matches('/').to_owned(), sas_token, prefix }))
+    let entry: ContainerEntry = node.bind(&mut loader.problems)?;
+    let access = Arc::new(loader.accept(node, Access::new(&entry))?);
+    let client = Arc::new(loader.accept(node, Client::new(&access.url, None, entry.ca_file.as_deref()))?);
+    Some(Arc::new(Container { client, access, prefix: entry.prefix }))
 }
 
 #[derive(Clone)]
 struct Container {
     client: Arc<Client>,
-    url: String,
-    sas_token: Secret,
+    access: Arc<Access>,
     prefix: String,
 }
 
@@ -63,12 +44,12 @@ fn escape(text: &str) -> impl Display {
 }
 
 impl Container {
-    fn signed(&self, path: impl Display) -> String {
-        format!("{}{path}?{}", self.url, self.sas_token.expose().trim().trim_start_matches('?'))
+    fn signed(&self, path: impl Display, permissions: &str) -> String {
+        format!("{}{path}?{}", self.access.url, self.access.signature(permissions))
     }
 
-    fn blob(&self, name: &str) -> String {
-        self.signed(format_args!("/{}", escape(name)))
+    fn blob(&self, name: &str, permissions: &str) -> String {
+        self.signed(format_args!("/{}", escape(name)), permissions)
     }
 
     fn call(&self, method: &'static str, url: String, headers: &[(&'static str, String)]) -> Result<Vec<u8>> {
@@ -98,7 +79,7 @@ impl Container {
     /// Adds a page of the listing, and gives the marker of the next.
     fn list_page(&self, marker: &str, entries: &mut Vec<Entry>) -> Result<String> {
         let mut url =
-            format!("{}&restype=container&comp=list&prefix={}", self.signed(""), escape(&self.prefix));
+            format!("{}&restype=container&comp=list&prefix={}", self.signed("", "l"), escape(&self.prefix));
         if !marker.is_empty() {
             url += &format!("&marker={}", escape(marker));
         }
@@ -146,7 +127,7 @@ fn version(entry: &Entry) -> String {
 
 impl Display for Container {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.url, self.prefix)
+        write!(f, "{}/{}", self.access.url, self.prefix)
     }
 }
 
@@ -170,24 +151,20 @@ impl Shelf for Container {
 
 impl LogStore for Container {
     fn remove(&self, entry: &Entry) -> io::Result<()> {
-        let deleted = self.call("DELETE", self.blob(&entry.path), &[("if-match", version(entry))]);
+        let deleted = self.call("DELETE", self.blob(&entry.path, "d"), &[("if-match", version(entry))]);
         deleted.map(drop).map_err(io::Error::other)
     }
 
     fn move_to(&self, entry: &Entry, folder: &str) -> io::Result<()> {
         let headers = [
-            ("x-ms-copy-source", self.blob(&entry.path)),
+            ("x-ms-copy-source", self.blob(&entry.path, "r")),
             ("x-ms-source-if-match", version(entry)),
             ("x-ms-requires-sync", "true".into()),
             ("if-none-match", "*".into()),
             ("content-length", "0".into()),
         ];
-        self.call("PUT", self.blob(&moved_name(entry, folder)), &headers).map_err(io::Error::other)?;
+        self.call("PUT", self.blob(&moved_name(entry, folder), "w"), &headers).map_err(io::Error::other)?;
         self.remove(entry)
-    }
-
-    fn is_remote(&self) -> bool {
-        true
     }
 }
 
@@ -204,7 +181,7 @@ impl Read for Download {
             let (start, end) = (self.fetched, self.entry.size.min(self.fetched + PIECE_BYTES));
             let headers =
                 [("range", format!("bytes={start}-{}", end - 1)), ("if-match", version(&self.entry))];
-            let piece = self.container.call("GET", self.container.blob(&self.entry.path), &headers);
+            let piece = self.container.call("GET", self.container.blob(&self.entry.path, "r"), &headers);
             let piece = piece.map_err(io::Error::other)?;
             if piece.len() as u64 != end - start {
                 return Err(io::Error::other("the store did not give the range of bytes that was asked for"));
