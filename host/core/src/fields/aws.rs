@@ -1,32 +1,20 @@
-use super::{Field, guarded, plain};
-
-/// The name of an object or file.
-pub const STORAGE_KEY: &str = "Storage.Key";
-/// An object's user metadata, as a JSON object.
-pub const STORAGE_HEADERS: &str = "Storage.Headers";
-/// The SQS queue, by its name.
-pub const SQS_QUEUE_NAME: &str = "Sqs.QueueName";
-/// An SQS message's attributes, as a JSON object.
-pub const SQS_ATTRIBUTES: &str = "Sqs.Attributes";
-/// An SQS message's group.
-pub const SQS_GROUP_ID: &str = "Sqs.MessageGroupId";
-/// What a FIFO queue knows a repeated message by. It drops the repeat.
-pub const SQS_DEDUPLICATION_ID: &str = "Sqs.MessageDeduplicationId";
-/// How long an SQS message stays hidden.
-pub const SQS_DELAY_SECONDS: &str = "Sqs.DelaySeconds";
-/// A Kinesis record's partition key.
-pub const KINESIS_PARTITION_KEY: &str = "Kinesis.PartitionKey";
-/// A Kinesis record's headers, as a JSON object.
-pub const KINESIS_HEADERS: &str = "Kinesis.Headers";
-
-pub(super) const FIELDS: &[Field] = &[
-    guarded(STORAGE_KEY),
-    plain(STORAGE_HEADERS),
-    guarded(SQS_QUEUE_NAME),
-    plain(SQS_ATTRIBUTES),
-    plain(SQS_GROUP_ID),
-    guarded(SQS_DEDUPLICATION_ID),
-    plain(SQS_DELAY_SECONDS),
-    plain(KINESIS_PARTITION_KEY),
-    plain(KINESIS_HEADERS),
-];
+fields! {
+    /// The name of an object or file.
+    guarded STORAGE_KEY = "Storage.Key";
+    /// An object's user metadata, as a JSON object.
+    plain STORAGE_HEADERS = "Storage.Headers";
+    /// The SQS queue, by its name.
+    guarded SQS_QUEUE_NAME = "Sqs.QueueName";
+    /// An SQS message's attributes, as a JSON object.
+    plain SQS_ATTRIBUTES = "Sqs.Attributes";
+    /// An SQS message's group.
+    plain SQS_GROUP_ID = "Sqs.MessageGroupId";
+    /// What a FIFO queue knows a repeated message by. It drops the repeat.
+    guarded SQS_DEDUPLICATION_ID = "Sqs.MessageDeduplicationId";
+    /// How long an SQS message stays hidden.
+    plain SQS_DELAY_SECONDS = "Sqs.DelaySeconds";
+    /// A Kinesis record's partition key.
+    plain KINESIS_PARTITION_KEY = "Kinesis.PartitionKey";
+    /// A Kinesis record's headers, as a JSON object.
+    plain KINESIS_HEADERS = "Kinesis.Headers";
+}

@@ -8,11 +8,9 @@ use spillway_engine::Handling;
 use super::Loader;
 use super::handling::{Handled, Upstream, open_destination};
 
-pub(super) const KEYS: [&str; 2] = ["OnUpsert", "OnDelete"];
-
 impl Loader<'_> {
     pub(super) fn sections(&mut self, publisher: &Node) -> Option<Sections> {
-        let [upsert, delete] = KEYS.map(|key| {
+        let [upsert, delete] = ["OnUpsert", "OnDelete"].map(|key| {
             let Some(node) = publisher.get(key) else { return Some(None) };
             let settings = node.bind::<SectionSettings>(&mut self.problems)?;
             self.accept(node, Section::new(settings)).map(Some)

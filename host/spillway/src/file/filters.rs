@@ -1,5 +1,9 @@
 //! A list of `Filters`.
 
+use std::borrow::Cow;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use spillway_config::Node;
 use spillway_core::SettingError;
@@ -10,29 +14,63 @@ use spillway_data::filters::{
 use spillway_sandbox::{Plugin, Role};
 
 use super::{Loader, json_of};
+use crate::schema::shapes::{BuiltIn, named_entry};
 
 /// The filters in order, and the plugins among them.
 pub(super) type Filters = (Vec<Factory<dyn Filter>>, Vec<Plugin>);
 
 type Make = fn(&mut Loader, &Node, Option<&Node>) -> Option<Factory<dyn Filter>>;
 
-const FILTERS: &[(&str, Make)] = &[
-    ("All", |loader, name, node| loader.built_in_filter(name, node, |NoSettings {}| Ok(filters::all()))),
-    ("None", |loader, name, node| loader.built_in_filter(name, node, |NoSettings {}| Ok(filters::none()))),
-    ("RegExp", |loader, name, node| loader.built_in_filter(name, node, RegExpSettings::build)),
-    ("Json", |loader, name, node| loader.built_in_filter(name, node, JsonSettings::build)),
-    ("Sample", |loader, name, node| loader.built_in_filter(name, node, SampleSettings::build)),
-    ("Rate", |loader, name, node| loader.built_in_filter(name, node, RateSettings::build)),
-    ("Envelope", |loader, name, node| loader.built_in_filter(name, node, EnvelopeSettings::build)),
-    ("Reshape", |loader, name, node| loader.built_in_filter(name, node, ReshapeSettings::build)),
+const FILTERS: &[(BuiltIn, Make)] = &[
+    (BuiltIn::new::<NoSettings>("All", "Keeps every item."), |loader, name, node| {
+        loader.built_in_filter(name, node, |NoSettings {}| Ok(filters::all()))
+    }),
+    (BuiltIn::new::<NoSettings>("None", "Drops every item."), |loader, name, node| {
+        loader.built_in_filter(name, node, |NoSettings {}| Ok(filters::none()))
+    }),
+    (
+        BuiltIn::new::<RegExpSettings>("RegExp", "Keeps items by regular expressions over the body."),
+        |loader, name, node| loader.built_in_filter(name, node, RegExpSettings::build),
+    ),
+    (BuiltIn::new::<JsonSettings>("Json", "Keeps JSON objects by their fields."), |loader, name, node| {
+        loader.built_in_filter(name, node, JsonSettings::build)
+    }),
+    (
+        BuiltIn::new::<SampleSettings>("Sample", "Keeps the first items of each group."),
+        |loader, name, node| loader.built_in_filter(name, node, SampleSettings::build),
+    ),
+    (
+        BuiltIn::new::<RateSettings>("Rate", "Drops the items beyond a number a second."),
+        |loader, name, node| loader.built_in_filter(name, node, RateSettings::build),
+    ),
+    (BuiltIn::new::<EnvelopeSettings>("Envelope", "Puts text around each body."), |loader, name, node| {
+        loader.built_in_filter(name, node, EnvelopeSettings::build)
+    }),
+    (
+        BuiltIn::new::<ReshapeSettings>("Reshape", "Makes a new body from the fields of the old one."),
+        |loader, name, node| loader.built_in_filter(name, node, ReshapeSettings::build),
+    ),
 ];
 
-#[derive(Default, serde::Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 struct NoSettings {}
+
+/// An entry of `Filters`.
+pub(super) struct FilterEntry;
+
+impl JsonSchema for FilterEntry {
+    fn schema_name() -> Cow<'static, str> {
+        "Filter".into()
+    }
+
+    fn json_schema(schemas: &mut SchemaGenerator) -> Schema {
+        named_entry(&Vec::from_iter(FILTERS.iter().map(|(built_in, _)| *built_in)), schemas)
+    }
+}
 
 /// Every built-in filter.
 pub(super) fn names() -> Vec<&'static str> {
-    FILTERS.iter().map(|(name, _)| *name).collect()
+    FILTERS.iter().map(|(built_in, _)| built_in.name).collect()
 }
 
 impl Loader<'_> {
@@ -47,7 +85,9 @@ impl Loader<'_> {
     fn filter(&mut self, entry: &Node) -> Option<(Factory<dyn Filter>, Option<Plugin>)> {
         let (name, settings) = self.named(entry, Role::Filter)?;
         let wanted = name.as_str().unwrap_or_default();
-        if let Some((_, make)) = FILTERS.iter().find(|(built_in, _)| built_in.eq_ignore_ascii_case(wanted)) {
+        if let Some((_, make)) =
+            FILTERS.iter().find(|(built_in, _)| built_in.name.eq_ignore_ascii_case(wanted))
+        {
             return Some((make(self, name, settings)?, None));
         }
         let plugin = self.plugin(name, Role::Filter, &names())?;

@@ -14,13 +14,28 @@ use spillway_data::{DeadLetterFolder, MetaData, metadata_filter};
 use spillway_engine::{Backoff, Handling, Retry};
 use spillway_sandbox::Plugin;
 
+use super::filters::FilterEntry;
 use super::outline::{HandlingOutline, Part};
-use super::serializer::subject_topic;
+use super::sender::SenderKeys;
+use super::serializer::{KeySerializeKeys, SerializeKeys, subject_topic};
 use super::{Loader, json_of, sender};
+use crate::schema::shapes::{Apart, Both, keys_of};
 
 /// The keys that decide what bytes an item becomes.
-const PREPARING_KEYS: &[&str] = &["Filters", "MetaData", "Serialize", "KeySerialize"];
-const ENTRY_KEYS: &[&str] = &["Parallel", "DataFilter", "SendTimeoutMs", "Retry", "DeadLetter"];
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "PascalCase")]
+pub(super) struct Preparation {
+    /// Built-in filters and plugins, which each item passes in order.
+    _filters: Apart<Vec<FilterEntry>>,
+    /// Per-item fields, as templates over the filtered item.
+    _meta_data: Apart<fields::Templates>,
+    /// The format of the bodies. Without it they go as they are.
+    _serialize: Apart<SerializeKeys>,
+    /// The format of a Kafka record's key.
+    _key_serialize: Apart<KeySerializeKeys>,
+}
+
+pub(super) type HandlingKeys = Both<Preparation, Both<HandlingEntry, SenderKeys>>;
 
 /// How items are sent, and what happens when that fails.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -102,7 +117,7 @@ pub(super) struct Upstream {
 }
 
 pub(super) fn keys() -> impl Iterator<Item = &'static str> {
-    PREPARING_KEYS.iter().chain(ENTRY_KEYS).copied().chain(sender::keys())
+    keys_of::<Preparation>().iter().chain(keys_of::<HandlingEntry>()).copied().chain(sender::keys())
 }
 
 impl Handled<'_> {
@@ -116,7 +131,7 @@ impl Handled<'_> {
     /// Takes the very parts of `other` if both are set up alike, so that the engine can share their work.
     pub fn share_with(&mut self, other: &Self) {
         let setting = |handled: &Self, key| handled.node.get(key).map(Node::to_json);
-        if PREPARING_KEYS.iter().all(|key| setting(self, key) == setting(other, key))
+        if keys_of::<Preparation>().iter().all(|key| setting(self, key) == setting(other, key))
             && subject_topic(self.node) == subject_topic(other.node)
         {
             let Handling { filters, metadata, serializer, .. } = other.handling.clone();
@@ -148,7 +163,8 @@ impl Loader<'_> {
         own_keys: &[&'static str],
         needs_sender: bool,
     ) -> Option<Handled<'n>> {
-        let others: Vec<_> = own_keys.iter().chain(PREPARING_KEYS).copied().chain(sender::keys()).collect();
+        let others: Vec<_> =
+            own_keys.iter().chain(keys_of::<Preparation>()).copied().chain(sender::keys()).collect();
         let entry = node.bind_except::<HandlingEntry>(&others, &mut self.problems);
         let sender = needs_sender.then(|| self.sender(node, entry.is_none()));
         let filters = self.filters(node);
@@ -175,6 +191,9 @@ impl Loader<'_> {
             filters: handling.filters.iter().map(|filter| filter.name().to_owned()).collect(),
             metadata: metadata.iter().flat_map(MetaData::fields).map(str::to_owned).collect(),
             serializer: handling.serializer.as_ref().map(|serializer| serializer.name().to_owned()),
+            key_serializer: node
+                .get("KeySerialize")
+                .and_then(|entry| Some(entry.get("Serializer")?.as_str()?.into())),
             destination: sender.as_ref().map(|sender| sender.profile().destination),
             sender: described,
             sending: entry,

@@ -12,11 +12,17 @@ use spillway_sandbox::{Plugin, PluginSettings, Role};
 use super::outline::Part;
 use super::{Loader, filters, generators, json_of, serializer};
 use crate::plugins::{self, Plugins};
+use crate::schema::shapes::{inline_schema, variant_or_plugin};
+
+/// An entry of `Policies`.
+pub(super) struct PolicyEntry;
+
+inline_schema!(PolicyEntry, variant_or_plugin::<StandardPolicy>);
 
 /// The file's plugins.
 #[derive(Default)]
 pub(super) struct Catalog {
-    plugins: Plugins,
+    pub plugins: Plugins,
     /// One that could not be loaded keeps its name, so that using it is not a second error.
     entries: Vec<(String, Option<(Plugin, PluginSettings)>)>,
 }
@@ -43,7 +49,7 @@ impl Loader<'_> {
             let settings = node.bind::<PluginSettings>(&mut self.problems);
             let Some(name) = node.get("Name").and_then(Node::as_str) else { continue };
             let built_in =
-                [StandardPolicy::NAMES, serializer::SERIALIZERS, &generators::names(), &filters::names()]
+                [StandardPolicy::NAMES, &serializer::names(), &generators::names(), &filters::names()]
                     .concat();
             let mut taken = built_in.into_iter().chain(self.catalog.entries.iter().map(|(name, _)| &**name));
             if taken.any(|other| other.eq_ignore_ascii_case(name)) {

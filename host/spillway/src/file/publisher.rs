@@ -5,18 +5,33 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use spillway_config::Node;
-use spillway_data::changes::Sections;
+use spillway_data::changes::{SectionSettings, Sections};
 use spillway_engine::{Chunk, Publisher};
 
-use super::handling::{self, Handled, Upstream};
+use super::handling::{self, Handled, HandlingKeys, Upstream};
 use super::outline::PublisherOutline;
-use super::sources::{Built, SELECTORS, Sources};
-use super::{Loader, changes, key_of, sender};
+use super::parts::PolicyEntry;
+use super::sources::{Built, Selectors, Sources};
+use super::{Loader, key_of, sender};
+use crate::schema::shapes::{Apart, Both, keys_of};
 
-/// The keys that name other parts, besides those in [`handling`].
-const PART_KEYS: &[&str] = &[SELECTORS[0], SELECTORS[1], "Policies", changes::KEYS[0], changes::KEYS[1]];
-const ENTRY_KEYS: &[&str] =
-    &["Name", "Stream", "Iterations", "Loop", "SleepTimeMs", "Chunk", "RecordsPerPayload", "Stage", "After"];
+/// The keys that name other parts, besides its sources and those in [`handling`].
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "PascalCase")]
+pub(super) struct PublisherParts {
+    /// How many items may go, how fast, and when to stop.
+    _policies: Apart<Vec<PolicyEntry>>,
+    /// What is sent for an upsert. With only `OnDelete`, upserts are filtered.
+    _on_upsert: Apart<SectionSettings>,
+    /// What is sent for a delete. With only `OnUpsert`, deletes are filtered.
+    _on_delete: Apart<SectionSettings>,
+}
+
+pub(super) type PublisherKeys = Both<PublisherEntry, Both<Selectors, Both<PublisherParts, HandlingKeys>>>;
+
+fn part_keys() -> impl Iterator<Item = &'static str> {
+    keys_of::<Selectors>().iter().chain(keys_of::<PublisherParts>()).copied()
+}
 
 /// Sends the items of its sources to a target.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -26,7 +41,7 @@ pub(super) struct PublisherEntry {
     pub name: String,
     /// The stream that it feeds, in place of a sender.
     pub stream: Option<String>,
-    /// Passes over the sources.
+    /// Passes over the sources. The default is 1.
     pub iterations: Option<u64>,
     /// Pass after pass, until a policy stops it.
     #[serde(default)]
@@ -66,7 +81,7 @@ pub(super) struct PublisherDraft<'n> {
 
 /// Whether `key` is a publisher's, as the manual spells it. In lower case it may well name an anchor.
 pub(super) fn is_key(key: &str) -> bool {
-    key != "MetaData" && (PART_KEYS.contains(&key) || handling::keys().any(|known| known == key))
+    key != "MetaData" && part_keys().chain(handling::keys()).any(|known| known == key)
 }
 
 impl PublisherEntry {
@@ -100,12 +115,13 @@ impl Loader<'_> {
         node: &'n Node,
         sources: &mut Sources,
     ) -> Option<PublisherDraft<'n>> {
-        let others: Vec<_> = PART_KEYS.iter().copied().chain(handling::keys()).collect();
+        let others: Vec<_> = part_keys().chain(handling::keys()).collect();
         let entry = node.bind_except::<PublisherEntry>(&others, &mut self.problems);
         let reads = entry.as_ref().map_or(Some(1), PublisherEntry::passes).unwrap_or(u64::MAX);
         let sources = sources.select(self, node, reads, None);
         let has_stream = node.get("Stream").is_some();
-        let handled = self.handling(node, &[PART_KEYS, ENTRY_KEYS].concat(), !has_stream);
+        let own_keys: Vec<_> = part_keys().chain(keys_of::<PublisherEntry>().iter().copied()).collect();
+        let handled = self.handling(node, &own_keys, !has_stream);
         if let Some(sender) = sender::keys().find(|key| has_stream && node.get(key).is_some()) {
             let problem =
                 self.problems.error(key_of(node, sender), "a publisher has a sender or a `Stream`, not both");

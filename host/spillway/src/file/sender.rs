@@ -2,22 +2,26 @@
 
 use std::sync::{Arc, LazyLock};
 
+use schemars::{Schema, SchemaGenerator, json_schema};
+use serde_json::Map;
 use spillway_config::Node;
 use spillway_core::sender::Sender;
 use spillway_senders::{NOT_BUILT, SenderSettings, Visitor, visit_all};
 
 use super::outline::Part;
 use super::{Loader, key_of};
+use crate::schema::shapes::inline_schema;
 
 type Built = Option<(Arc<dyn Sender>, Part)>;
 type Build = fn(&mut Loader, &Node) -> Built;
+type Describe = fn(&mut SchemaGenerator) -> Schema;
 
-static SENDERS: LazyLock<Vec<(&str, Build)>> = LazyLock::new(|| {
-    struct Table(Vec<(&'static str, Build)>);
+static SENDERS: LazyLock<Vec<(&str, Build, Describe)>> = LazyLock::new(|| {
+    struct Table(Vec<(&'static str, Build, Describe)>);
 
     impl Visitor for Table {
         fn visit<S: SenderSettings>(&mut self) {
-            self.0.push((S::KEY, build::<S>));
+            self.0.push((S::KEY, build::<S>, SchemaGenerator::subschema_for::<S>));
         }
     }
 
@@ -26,9 +30,18 @@ static SENDERS: LazyLock<Vec<(&str, Build)>> = LazyLock::new(|| {
     table.0
 });
 
+/// A key for each sender in this build.
+pub(super) struct SenderKeys;
+
+inline_schema!(SenderKeys, |schemas| {
+    let keys: Map<_, _> =
+        SENDERS.iter().map(|(key, _, describe)| (key.to_string(), describe(schemas).into())).collect();
+    json_schema!({ "properties": keys })
+});
+
 /// The key of every sender, in this build or not.
 pub(super) fn keys() -> impl Iterator<Item = &'static str> {
-    SENDERS.iter().map(|(key, _)| *key).chain(NOT_BUILT.iter().map(|(key, _)| *key))
+    SENDERS.iter().map(|(key, ..)| *key).chain(NOT_BUILT.iter().map(|(key, _)| *key))
 }
 
 fn build<S: SenderSettings>(loader: &mut Loader, node: &Node) -> Built {
@@ -51,7 +64,7 @@ impl Loader<'_> {
         let given: Vec<_> = publisher.entries()?.filter_map(as_sender).collect();
         match given[..] {
             [(name, key, settings)] => {
-                if let Some((_, build)) = SENDERS.iter().find(|(built, _)| *built == name) {
+                if let Some((_, build, _)) = SENDERS.iter().find(|(built, ..)| *built == name) {
                     return build(self, settings);
                 }
                 let (_, feature) = NOT_BUILT.iter().find(|(left_out, _)| *left_out == name)?;

@@ -11,7 +11,9 @@ use spillway_core::{SettingError, text};
 use spillway_data::serializers::AvroSettings;
 #[cfg(feature = "protobuf")]
 use spillway_data::serializers::ProtobufSettings;
-use spillway_data::serializers::{Converted, CsvSettings, Format, KeyFormat, MessagePackSettings, XmlSettings, key_serializer};
+use spillway_data::serializers::{
+    Converted, CsvSettings, Format, KeyFormat, MessagePackSettings, XmlSettings, key_serializer,
+};
 use spillway_sandbox::{Plugin, Role};
 
 use super::sources::Built;
@@ -21,33 +23,48 @@ use crate::schema::shapes::{Apart, Both, BuiltIn, Ignored, chosen_by, inline_sch
 type Make = fn(&mut Loader, &Choice) -> Option<Format>;
 
 const FORMATS: &[(BuiltIn, Make)] = &[
-    (BuiltIn::new::<Ignored>("Json", "JSON, passed through as it is."), |loader, choice| loader.plain(choice, Format::json())),
-    (BuiltIn::new::<Ignored>("Yaml", "A YAML document."), |loader, choice| loader.plain(choice, Format::yaml())),
+    (BuiltIn::new::<Ignored>("Json", "JSON, passed through as it is."), |loader, choice| {
+        loader.plain(choice, Format::json())
+    }),
+    (BuiltIn::new::<Ignored>("Yaml", "A YAML document."), |loader, choice| {
+        loader.plain(choice, Format::yaml())
+    }),
     (BuiltIn::new::<MessagePackSettings>("MessagePack", "A MessagePack value."), |loader, choice| {
         loader.configured(choice, |settings| Ok(Format::message_pack(settings)))
     }),
-    (BuiltIn::new::<XmlSettings>("Xml", "An XML document."), |loader, choice| loader.configured(choice, Format::xml)),
+    (BuiltIn::new::<XmlSettings>("Xml", "An XML document."), |loader, choice| {
+        loader.configured(choice, Format::xml)
+    }),
     (BuiltIn::new::<XmlSettings>("XmlElement", "An XML element, with no declaration."), |loader, choice| {
         loader.configured(choice, Format::xml_element)
     }),
-    (BuiltIn::new::<CsvSettings>("Csv", "A row of CSV."), |loader, choice| loader.configured(choice, Format::csv)),
-    #[cfg(feature = "avro")]
-    (BuiltIn::new::<AvroSettings>("Avro", "An Avro datum, alone or with a schema registry's ID."), |loader, choice| {
-        loader.configured(choice, |mut settings: AvroSettings| {
-            if let Some(registry) = &mut settings.schema_registry {
-                registry.subject = registry.subject.take().or_else(|| choice.subject.clone());
-            }
-            Format::avro(settings)
-        })
+    (BuiltIn::new::<CsvSettings>("Csv", "A row of CSV."), |loader, choice| {
+        loader.configured(choice, Format::csv)
     }),
+    #[cfg(feature = "avro")]
+    (
+        BuiltIn::new::<AvroSettings>("Avro", "An Avro datum, alone or with a schema registry's ID."),
+        |loader, choice| {
+            loader.configured(choice, |mut settings: AvroSettings| {
+                if let Some(registry) = &mut settings.schema_registry {
+                    registry.subject = registry.subject.take().or_else(|| choice.subject.clone());
+                }
+                Format::avro(settings)
+            })
+        },
+    ),
     #[cfg(not(feature = "avro"))]
-    (BuiltIn::new::<Ignored>("Avro", "Not in this build."), |loader, choice| loader.not_built(choice, "avro")),
+    (BuiltIn::new::<Ignored>("Avro", "Not in this build."), |loader, choice| {
+        loader.not_built(choice, "avro")
+    }),
     #[cfg(feature = "protobuf")]
     (BuiltIn::new::<ProtobufSettings>("ProtobufMessage", "A Protocol Buffers message."), |loader, choice| {
         loader.configured(choice, Format::protobuf)
     }),
     #[cfg(not(feature = "protobuf"))]
-    (BuiltIn::new::<Ignored>("ProtobufMessage", "Not in this build."), |loader, choice| loader.not_built(choice, "protobuf")),
+    (BuiltIn::new::<Ignored>("ProtobufMessage", "Not in this build."), |loader, choice| {
+        loader.not_built(choice, "protobuf")
+    }),
 ];
 /// A data source's keys that convert its bodies.
 const CONVERSIONS: [&str; 2] = ["Serialize", "Deserialize"];
@@ -268,7 +285,8 @@ impl Loader<'_> {
     fn built_in_format(&mut self, name: &str, choice: &Choice) -> Option<Option<Format>> {
         if name.eq_ignore_ascii_case("Binary") {
             let reason = "`Binary` is .NET's BinaryFormatter, which needs the .NET types of the data";
-            let help = format!("for raw bytes leave out the whole entry; or choose from {}", names().join(", "));
+            let help =
+                format!("for raw bytes leave out the whole entry; or choose from {}", names().join(", "));
             self.problems.error(choice.name(), reason).help(help);
             return Some(None);
         }

@@ -12,25 +12,40 @@ use spillway_engine::{Session, StageSleeps};
 use super::Loader;
 use super::handling::{Handled, Upstream};
 use super::outline::SessionOutline;
-use super::publisher::PublisherDraft;
+use super::publisher::{PublisherDraft, PublisherKeys};
 use super::sources::{Built, Sources};
-use super::stream::StreamDraft;
+use super::stream::{StreamDraft, StreamEntry};
+use crate::schema::shapes::{Apart, Both, Ignored, keys_of};
 
-/// A session's lists. Spillway runs the first.
-const ACTION_LISTS: &[&str] =
-    &["Publishers", "Consumers", "Transactions", "Probes", "Collectors", "MockerCommands"];
+/// The lists of a QaaS session that Spillway does not run.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "PascalCase")]
+pub(super) struct OtherActions {
+    /// Refused, unless `--publishers-only` skips it.
+    _consumers: Apart<Ignored>,
+    /// Refused, unless `--publishers-only` skips it.
+    _transactions: Apart<Ignored>,
+    /// Refused, unless `--publishers-only` skips it.
+    _probes: Apart<Ignored>,
+    /// Refused, unless `--publishers-only` skips it.
+    _collectors: Apart<Ignored>,
+    /// Refused, unless `--publishers-only` skips it.
+    _mocker_commands: Apart<Ignored>,
+}
+
+pub(super) type SessionKeys = Both<SessionEntry, OtherActions>;
 
 /// Publishers that run together.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "PascalCase")]
-struct SessionEntry {
+pub(super) struct SessionEntry {
     /// Names it in the record.
     name: String,
     /// Sessions of one stage run together, and stages run in rising order. The default is its position.
     stage: Option<i64>,
     /// Lets later stages start while it runs, up to this one.
     run_until_stage: Option<i64>,
-    /// With `false`, the record keeps totals and failures, but no row for a success.
+    /// With `false`, the record keeps totals and failures, but no row for a success. The default is `true`.
     save_data: Option<bool>,
     /// A sleep before it.
     #[serde(default)]
@@ -41,6 +56,14 @@ struct SessionEntry {
     /// Sleeps around the launch of each stage of its publishers.
     #[serde(default)]
     stages: Vec<StageEntry>,
+    /// They run side by side.
+    _publishers: Apart<Vec<PublisherKeys>>,
+    /// Ways from a publisher to several targets.
+    _streams: Apart<Vec<StreamEntry>>,
+    /// A name by which `--session-categories` chooses it.
+    _category: Apart<String>,
+    /// QaaS's zone for times. It has no effect.
+    _time_zone_id: Apart<Ignored>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -81,7 +104,10 @@ impl SessionDraft<'_> {
 }
 
 pub(super) fn is_action_list(key: &str) -> bool {
-    ACTION_LISTS.iter().chain(&["Streams"]).any(|list| list.eq_ignore_ascii_case(key))
+    keys_of::<OtherActions>()
+        .iter()
+        .chain(&["Publishers", "Streams"])
+        .any(|list| list.eq_ignore_ascii_case(key))
 }
 
 fn sleeps(before_ms: u64, after_ms: u64) -> StageSleeps {
@@ -113,13 +139,12 @@ impl Loader<'_> {
     }
 
     fn session<'n>(&mut self, position: usize, node: &'n Node, sources: &mut Sources) -> SessionDraft<'n> {
-        let others = [ACTION_LISTS, &["Streams", "Category", "TimeZoneId"]].concat();
-        let entry = node.bind_except::<SessionEntry>(&others, &mut self.problems);
+        let entry = node.bind_except::<SessionEntry>(keys_of::<OtherActions>(), &mut self.problems);
         // A stand-in name lets its publishers be checked too.
         let entry =
             entry.unwrap_or_else(|| SessionEntry { name: format!("#{position}"), ..SessionEntry::default() });
         self.warn_unused(node, "TimeZoneId");
-        for list in &ACTION_LISTS[1..] {
+        for list in keys_of::<OtherActions>() {
             self.skip(node, list, &format!("session {}, ", entry.name));
         }
         let (stage, save_data) = (entry.stage.unwrap_or(position as i64), entry.save_data.unwrap_or(true));

@@ -5,16 +5,18 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use spillway_config::Node;
+use spillway_core::json::JsonText;
 use spillway_core::stage::{DataSource, Source};
 use spillway_core::template::Related;
 use spillway_core::{SettingError, text};
 use spillway_data::Spool;
-use spillway_data::sources::{Files, regex};
+use spillway_data::sources::{Files, NamePattern};
 use spillway_sandbox::Plugin;
 
 use super::outline::SourceOutline;
-use super::serializer::CONVERSIONS;
+use super::serializer::{DeserializeKeys, SerializeKeys};
 use super::{Loader, generators};
+use crate::schema::shapes::{Apart, Both, keys_of};
 
 pub(super) const SELECTORS: [&str; 2] = ["DataSourceNames", "DataSourcePatterns"];
 pub(super) const SETTINGS: &str = "GeneratorConfiguration";
@@ -23,7 +25,7 @@ const MAX_CHAIN: usize = 100;
 /// A named stream of items.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "PascalCase")]
-struct SourceEntry {
+pub(super) struct SourceEntry {
     /// What publishers call it.
     name: String,
     /// A built-in generator, or a plugin's name.
@@ -31,11 +33,30 @@ struct SourceEntry {
     /// Makes fresh items for each pass.
     #[serde(default)]
     lazy: bool,
+    /// The generator's settings.
+    _generator_configuration: Apart<JsonText>,
+    /// Turns each body into bytes.
+    _serialize: Apart<SerializeKeys>,
+    /// Turns each body's bytes into JSON.
+    _deserialize: Apart<DeserializeKeys>,
 }
+
+/// The keys by which a publisher or a generator chooses its inputs.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "PascalCase")]
+pub(super) struct Selectors {
+    /// The data sources that it reads, in order.
+    _data_source_names: Apart<Vec<String>>,
+    /// Regular expressions over the names of data sources. Their matches come before `DataSourceNames`.
+    _data_source_patterns: Apart<Vec<String>>,
+}
+
+pub(super) type SourceKeys = Both<SourceEntry, Both<Selectors, generators::Generators>>;
 
 pub(super) struct Sources<'n> {
     declared: Vec<Declared<'n>>,
     reads_stdin: bool,
+    is_recorded: bool,
 }
 
 struct Declared<'n> {
@@ -70,11 +91,15 @@ pub(super) struct Built {
 }
 
 impl<'n> Sources<'n> {
+    /// For a replay. Every publisher then reads source 0, whatever it names.
+    pub fn recorded() -> Self {
+        Self { declared: Vec::new(), reads_stdin: false, is_recorded: true }
+    }
+
     pub fn declare(loader: &mut Loader, root: &'n Node) -> Self {
-        let mut sources = Self { declared: Vec::new(), reads_stdin: false };
+        let mut sources = Self { declared: Vec::new(), reads_stdin: false, is_recorded: false };
         for node in loader.list(root, "DataSources") {
-            let others = [&[SETTINGS][..], &SELECTORS, &CONVERSIONS].concat();
-            let entry = node.bind_except::<SourceEntry>(&others, &mut loader.problems);
+            let entry = node.bind_except::<SourceEntry>(keys_of::<Selectors>(), &mut loader.problems);
             let Some(name) = node.get("Name").and_then(Node::as_str) else { continue };
             if sources.declared.iter().any(|other| other.name == name) {
                 let error = SettingError::new(format_args!("there is already a data source named `{name}`"));
@@ -106,6 +131,9 @@ impl<'n> Sources<'n> {
         reads: u64,
         own: Option<usize>,
     ) -> Option<Vec<usize>> {
+        if self.is_recorded {
+            return Some(vec![0]);
+        }
         let (mut chosen, mut is_sound) = (Vec::new(), true);
         for (key, is_pattern) in [(SELECTORS[1], true), (SELECTORS[0], false)] {
             let choices = loader.list(node, key);
@@ -139,10 +167,12 @@ impl<'n> Sources<'n> {
     }
 
     fn matching(&self, pattern: &str, own: Option<usize>) -> Result<Vec<usize>, SettingError> {
-        let regex = regex(pattern)?;
-        let matches =
-            |position: &usize| Some(*position) != own && regex.is_match(self.declared[*position].name);
-        let found: Vec<_> = (0..self.declared.len()).filter(matches).collect();
+        let (pattern, mut found) = (NamePattern::new(pattern)?, Vec::new());
+        for (position, source) in self.declared.iter().enumerate() {
+            if Some(position) != own && pattern.matches(source.name).map_err(SettingError::new)? {
+                found.push(position);
+            }
+        }
         if found.is_empty() {
             let names: Vec<_> = self.declared.iter().map(|source| source.name).collect();
             let help = format!("the data sources are {}", names.join(", "));
@@ -160,7 +190,7 @@ impl<'n> Sources<'n> {
         let built: Vec<_> =
             (0..self.declared.len()).map(|position| self.get(loader, position, written)).collect();
         let outline = |(declared, built): (Declared, &Option<Built>)| {
-            let SourceEntry { name, generator, lazy } = declared.entry?;
+            let SourceEntry { name, generator, lazy, .. } = declared.entry?;
             Some(SourceOutline { name, generator, lazy, detail: built.as_ref()?.detail.clone() })
         };
         let outlines = self.declared.into_iter().zip(&built).filter_map(outline).collect();

@@ -14,10 +14,10 @@ use spillway_engine::{Branch, Distribution, Stream, Target, WhenFull};
 use spillway_sandbox::Plugin;
 
 use super::Loader;
-use super::handling::{self, Handled};
+use super::filters::FilterEntry;
+use super::handling::{self, Handled, HandlingKeys};
 use super::outline::{StreamOutline, TargetOutline};
-
-const TARGET_KEYS: &[&str] = &["Name", "Weight", "Channel", "TimeoutMs", "DropToStream"];
+use crate::schema::shapes::{Apart, Both, NameOr, keys_of};
 
 /// Spreads items over several targets.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -30,12 +30,21 @@ pub(super) struct StreamEntry {
     pub distribution: DistributionEntry,
     /// For `ByKey`: a template, or the name of a field. The default is the item's `OrderKey`.
     key: Option<String>,
-    /// The default of its targets.
+    /// The `Channel` of its targets that set none.
     channel: Option<usize>,
-    /// The default of its targets.
+    /// The `TimeoutMs` of its targets that set none.
     timeout_ms: Option<i64>,
-    /// The default of its targets.
+    /// The `DropToStream` of its targets that set none.
     drop_to_stream: Option<String>,
+    /// Built-in filters and plugins, which each item passes before the distribution.
+    #[serde(skip_serializing)]
+    _filters: Apart<Vec<FilterEntry>>,
+    /// For `Route`: the streams that each get the item.
+    #[serde(skip_serializing)]
+    _routes: Apart<Vec<NameOr<RouteEntry>>>,
+    /// Its senders.
+    #[serde(skip_serializing)]
+    _targets: Apart<Vec<Both<TargetEntry, HandlingKeys>>>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -64,6 +73,7 @@ pub(super) struct TargetEntry {
     /// How many items its queue holds. The default is 8192.
     channel: Option<usize>,
     /// When the queue is full: 0 waits, a negative number discards, and a positive one waits and then diverts.
+    /// The default is 0.
     timeout_ms: Option<i64>,
     /// Where items are diverted to. Without it, they go to the dead letters.
     drop_to_stream: Option<String>,
@@ -74,6 +84,8 @@ pub(super) struct TargetEntry {
 struct RouteEntry {
     /// The stream that it leads to.
     stream: String,
+    /// Built-in filters and plugins, for this route alone.
+    _filters: Apart<Vec<FilterEntry>>,
 }
 
 pub(super) struct StreamDraft<'n> {
@@ -88,7 +100,7 @@ pub(super) struct StreamDraft<'n> {
 
 impl Loader<'_> {
     pub(super) fn stream<'n>(&mut self, node: &'n Node) -> Option<StreamDraft<'n>> {
-        let entry = node.bind_except::<StreamEntry>(&["Filters", "Routes", "Targets"], &mut self.problems);
+        let entry = node.bind::<StreamEntry>(&mut self.problems);
         let filters = self.filters(node);
         let routes: Vec<_> = self.list(node, "Routes").into_iter().map(|route| self.route(route)).collect();
         let targets: Vec<_> =
@@ -144,14 +156,14 @@ impl Loader<'_> {
         if let Some(name) = node.as_str() {
             return Some((Branch { stream: name.to_owned(), filters: Vec::new() }, Vec::new()));
         }
-        let entry = node.bind_except::<RouteEntry>(&["Filters"], &mut self.problems);
+        let entry = node.bind::<RouteEntry>(&mut self.problems);
         let (filters, plugins) = self.filters(node)?;
         Some((Branch { stream: entry?.stream, filters }, plugins))
     }
 
     fn target<'n>(&mut self, node: &'n Node) -> Option<(&'n Node, TargetEntry, Handled<'n>)> {
         let entry = node.bind_except::<TargetEntry>(&Vec::from_iter(handling::keys()), &mut self.problems);
-        let handled = self.handling(node, TARGET_KEYS, true);
+        let handled = self.handling(node, keys_of::<TargetEntry>(), true);
         Some((node, entry?, handled?))
     }
 }

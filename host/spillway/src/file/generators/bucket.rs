@@ -24,7 +24,7 @@ const PIECE_BYTES: u64 = 8 << 20;
 /// Makes an item of each object.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "PascalCase")]
-struct BucketEntry {
+pub(super) struct BucketEntry {
     /// The objects.
     s3: S3ObjectsSettings,
     /// Has no effect: the listing is always read before the objects in it.

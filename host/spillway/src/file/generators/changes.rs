@@ -3,15 +3,47 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use schemars::JsonSchema;
+use serde::Deserialize;
 use spillway_config::Node;
 use spillway_core::SettingError;
 use spillway_data::changes::{ChangeLog, ChangeLogSettings, Changes, ChangesSettings, LogFolder, LogStore};
 
 use crate::file::Loader;
 use crate::file::sources::{Built, Request};
+use crate::schema::shapes::{Apart, Both, S3Objects, keys_of};
 
 /// Where a change log may be.
-const PLACES: [&str; 3] = ["Path", "S3", "Azure"];
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "PascalCase")]
+pub(super) struct Places {
+    /// A local folder that holds the log.
+    _path: Apart<PathBuf>,
+    /// In place of `Path`: a bucket, and a prefix in it.
+    _s3: Apart<S3Objects>,
+    /// In place of `Path`: a container of Azure Storage, and a prefix in it.
+    _azure: Apart<Container>,
+}
+
+#[cfg(feature = "http")]
+type Container = super::log_container::ContainerEntry;
+#[cfg(not(feature = "http"))]
+type Container = crate::schema::shapes::Ignored;
+
+pub(super) type LogKeys = Both<ChangeLogSettings, Places>;
+
+#[cfg(any(feature = "postgres", feature = "mssql", feature = "oracle"))]
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "PascalCase")]
+pub(super) struct WatermarkState {
+    /// Where the `Watermark` is kept.
+    _state: Apart<spillway_data::changes::StateSettings>,
+}
+
+#[cfg(any(feature = "postgres", feature = "mssql", feature = "oracle"))]
+pub(super) type SqlKeys = Both<spillway_senders::sql::query::QuerySettings, WatermarkState>;
+#[cfg(not(any(feature = "postgres", feature = "mssql", feature = "oracle")))]
+pub(super) type SqlKeys = crate::schema::shapes::Ignored;
 
 pub(super) fn changes(loader: &mut Loader, request: &mut Request) -> Option<Built> {
     let node = request.settings(loader)?;
@@ -30,7 +62,7 @@ pub(super) fn sql(loader: &mut Loader, request: &mut Request) -> Option<Built> {
     use spillway_senders::sql::query::{Query, QuerySettings};
 
     let node = request.settings(loader)?;
-    let settings = node.bind_except::<QuerySettings>(&["State"], &mut loader.problems);
+    let settings = node.bind_except::<QuerySettings>(keys_of::<WatermarkState>(), &mut loader.problems);
     let state = node.get("State").map(|state| state.bind::<StateSettings>(&mut loader.problems));
     let watermark = settings.as_ref()?.watermark.clone();
     let query = loader.accept(node, Query::new(settings?))?;
@@ -62,7 +94,7 @@ pub(super) fn sql(loader: &mut Loader, request: &mut Request) -> Option<Built> {
 
 pub(super) fn log(loader: &mut Loader, request: &mut Request) -> Option<Built> {
     let node = request.settings(loader)?;
-    let settings = node.bind_except::<ChangeLogSettings>(&PLACES, &mut loader.problems);
+    let settings = node.bind_except::<ChangeLogSettings>(keys_of::<Places>(), &mut loader.problems);
     let store = log_store(loader, node, request)?;
     let detail = store.to_string();
     let log = loader.accept(node, ChangeLog::new(settings?, store))?;
@@ -73,7 +105,7 @@ pub(super) fn log(loader: &mut Loader, request: &mut Request) -> Option<Built> {
 }
 
 fn log_store(loader: &mut Loader, node: &Node, request: &Request) -> Option<Arc<dyn LogStore>> {
-    let error = match PLACES.map(|key| node.get(key)) {
+    let error = match ["Path", "S3", "Azure"].map(|key| node.get(key)) {
         [Some(path), None, None] => return log_folder(loader, path, request),
         #[cfg(feature = "s3")]
         [None, Some(bucket), None] => return super::log_bucket::make(loader, bucket),

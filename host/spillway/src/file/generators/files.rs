@@ -38,7 +38,7 @@ pub(super) fn json_lines(loader: &mut Loader, request: &mut Request) -> Option<B
 /// Makes an item of each file.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "PascalCase")]
-struct FolderEntry {
+pub(super) struct FolderEntry {
     /// The files.
     file_system: FileSystemSettings,
 }

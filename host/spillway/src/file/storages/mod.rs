@@ -8,7 +8,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use spillway_config::Node;
 use spillway_core::{Error, Result, SettingError};
 use spillway_data::sources::FileSystemSettings;
@@ -19,19 +19,22 @@ use spillway_store::export::Output;
 pub use self::document::SessionData;
 use super::Loader;
 use super::outline::SessionOutline;
+use crate::schema::shapes::{Apart, S3Objects};
 
 /// One place for the sessions' documents. It has either `FileSystem` or `S3`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "PascalCase")]
-struct StorageEntry {
+pub(super) struct StorageEntry {
     /// How the JSON is laid out.
     #[serde(default)]
     json_storage_format: Layout,
     /// A local folder.
     file_system: Option<FileSystemSettings>,
+    /// A bucket, and a prefix in it.
+    _s3: Apart<S3Objects>,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 enum Layout {
     /// On one line.
     None,
@@ -77,7 +80,7 @@ impl Loader<'_> {
     }
 
     fn storage(&mut self, node: &Node) -> Option<(Place, Layout)> {
-        let entry = node.bind_except::<StorageEntry>(&["S3"], &mut self.problems)?;
+        let entry = node.bind::<StorageEntry>(&mut self.problems)?;
         let place = match (entry.file_system, node.get("S3")) {
             (Some(FileSystemSettings { path, .. }), None) => Place::Folder(path.into()),
             (None, Some(bucket)) => self.bucket(bucket)?,
