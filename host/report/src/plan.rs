@@ -7,6 +7,9 @@ use spillway_core::summary::PublisherSummary;
 /// The standard policies that judge a run. A plugin is known to be a gate only by its verdict.
 const GATES: [&str; 4] = ["ErrorBudget", "MinRate", "LatencyCeiling", "FindMaxRate"];
 
+const RAMPS: [&str; 3] = ["IncreasingLoadBalance", "AdvancedLoadBalance", "FindMaxRate"];
+const STEADY_PACES: [&str; 3] = ["LoadBalance", "PoissonLoad", "ByteRate"];
+
 /// The publishers of a session file, and their policies.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
@@ -64,6 +67,13 @@ impl Plan {
             position.map(|position| judged.remove(position)).is_none()
         };
         names.filter(|name| GATES.contains(name)).filter(is_silent).collect()
+    }
+
+    /// Whether its pace has stages, if the standard policies tell.
+    pub(crate) fn is_ramp(&self, publisher: &PublisherSummary) -> Option<bool> {
+        let has =
+            |names: &[&str]| self.policies(publisher).iter().any(|policy| names.contains(&&*policy.name));
+        if has(&RAMPS) { Some(true) } else { has(&STEADY_PACES).then_some(false) }
     }
 
     pub(crate) fn policies(&self, publisher: &PublisherSummary) -> &[Part] {
