@@ -20,6 +20,7 @@ mod million;
 mod report;
 mod resume;
 mod running;
+mod runs;
 #[cfg(all(feature = "avro", feature = "parquet", feature = "protobuf"))]
 mod schema;
 mod shards;

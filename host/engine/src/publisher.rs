@@ -89,7 +89,7 @@ impl Publishing<'_> {
         }
         let account = |name: &str, destination, handling: &Handling| {
             let route =
-                Route { destination, fingerprints: fingerprints.clone(), ..self.route(name, handling) };
+                Route { destination, fingerprints: fingerprints.clone(), ..self.session.route(publisher, name, handling) };
             self.account(route, handling, tolerant)
         };
         let stream_account = match &publisher.outlet {
@@ -207,19 +207,6 @@ impl Publishing<'_> {
         lines.map_err(|error| ("no connection", cannot_connect(target, error)))
     }
 
-    fn route(&self, target: &str, handling: &Handling) -> Route {
-        Route {
-            session: self.session.name.clone(),
-            publisher: self.publisher.name.clone(),
-            target: target.to_owned(),
-            destination: String::new(),
-            sources: self.publisher.sources.iter().map(|source| source.name().to_owned()).collect(),
-            fingerprints: Vec::new(),
-            save_data: self.session.save_data,
-            data_filter: handling.data_filter,
-        }
-    }
-
     fn account(&self, route: Route, handling: &Handling, tolerant: bool) -> Result<Account, NoStart> {
         let (lane, backlog, changed) = Default::default();
         Ok(Account {
@@ -244,7 +231,7 @@ fn no_record(error: Error) -> NoStart {
 fn fingerprint(source: &DataSource) -> Option<String> {
     match source.source().repeats() {
         Ok(Repeats::While(fingerprint)) => Some(fingerprint),
-        Ok(Repeats::IfPipedAgain | Repeats::Never(_)) | Err(_) => None,
+        Ok(Repeats::IfPipedAgain | Repeats::Unchecked(_) | Repeats::Never(_)) | Err(_) => None,
     }
 }
 

@@ -8,11 +8,14 @@
 
 mod file;
 mod plugins;
+mod replay;
 mod runner;
+pub mod schema;
 
-pub use file::{LoadOptions, Outline, SessionData, SessionFile, Storages};
+pub use file::{Estimate, Length, LoadOptions, Outline, Projection, SessionData, SessionFile, Storages};
 pub use plugins::Plugins;
-pub use runner::{DEFAULT_STORE, Runner, random_seed};
+pub use replay::{Refusal, Replay, ReplayOptions, Speed};
+pub use runner::{Checked, DEFAULT_STORE, Resume, Runner, obstacles_to_sharding, random_seed};
 pub use spillway_config as config;
 pub use spillway_core as core;
 pub use spillway_core::stage::DataSource;

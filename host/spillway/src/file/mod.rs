@@ -8,7 +8,9 @@ mod handling;
 mod network;
 mod outline;
 mod parts;
+mod projection;
 mod publisher;
+mod replay;
 mod sender;
 mod serializer;
 mod session;
@@ -16,6 +18,7 @@ mod sources;
 mod storages;
 mod stream;
 mod templates;
+mod top_level;
 
 use std::collections::BTreeMap;
 
@@ -27,12 +30,14 @@ use spillway_engine::Session;
 
 pub use self::outline::Outline;
 use self::parts::Catalog;
+pub use self::projection::{Estimate, Length, Projection};
+pub(crate) use self::replay::{Blueprint, Exit, Outlet};
 use self::session::SessionDraft;
 use self::sources::Sources;
 pub use self::storages::{SessionData, Storages};
+pub(crate) use self::top_level::FileEntry;
 use crate::Runner;
-
-const TOP_LEVEL_KEYS: &[&str] = &["MetaData", "Plugins", "DataSources", "Sessions", "Storages"];
+use crate::schema::shapes::keys_of;
 
 /// Which parts of a session file to run.
 #[derive(Debug, Clone, Default)]
@@ -62,6 +67,7 @@ pub struct SessionFile {
     /// The schema registries that a run would ask.
     pub registries: Vec<Service>,
     components: BTreeMap<String, String>,
+    digest: String,
     path: String,
 }
 
@@ -85,7 +91,7 @@ impl SessionFile {
     pub fn load(layers: &Layers, options: &LoadOptions) -> Result<Self, Problems> {
         let mut problems = Problems::default();
         let Some(root) = layers.load_reporting(&mut problems) else { return Err(problems) };
-        let mut loader = Loader { options, problems, catalog: Catalog::default(), registries: Vec::new(), skipped: Vec::new() };
+        let mut loader = Loader::new(options, problems);
         loader.check_top_level(&root);
         loader.load_plugins(&root);
         let mut sources = Sources::declare(&mut loader, &root);
@@ -107,6 +113,7 @@ impl SessionFile {
             storages,
             registries: loader.registries,
             components: loader.catalog.digests(),
+            digest: digest(&root, options),
             warnings: loader.problems,
             path: spillway_config::file_name(&layers.main),
         })
@@ -117,13 +124,18 @@ impl SessionFile {
         let mut runner = Runner::default();
         runner.description.plan = JsonText::of(&self.outline).expect("an outline is plain data");
         runner.description.components = self.components;
+        runner.description.digest = self.digest;
         runner.description.file = Some(self.path);
         (runner.sessions, runner.skipped) = (self.sessions, self.skipped);
         runner
     }
 }
 
-impl Loader<'_> {
+impl<'a> Loader<'a> {
+    fn new(options: &'a LoadOptions, problems: Problems) -> Self {
+        Self { options, problems, catalog: Catalog::default(), registries: Vec::new(), skipped: Vec::new() }
+    }
+
     /// Other top-level keys are free, to hold anchors and variables.
     fn check_top_level(&mut self, root: &Node) {
         for (key, _) in root.entries().into_iter().flatten() {
@@ -150,7 +162,7 @@ impl Loader<'_> {
         let is_near_miss = |key: &&Node| {
             let name = key.as_str().unwrap_or_default();
             !name.eq_ignore_ascii_case("Sessions")
-                && text::closest(name, TOP_LEVEL_KEYS.iter().copied()) == Some("Sessions")
+                && text::closest(name, keys_of::<FileEntry>().iter().copied()) == Some("Sessions")
         };
         let (at, help) = match keys.find(is_near_miss) {
             Some(key) => (key, "did you mean `Sessions`?"),
@@ -199,6 +211,17 @@ impl Loader<'_> {
             problem.help(help);
         }
     }
+}
+
+/// Tells whether a resume has the same plan. Secrets are left out: they may change, and a hash could betray one.
+fn digest(root: &Node, options: &LoadOptions) -> String {
+    let part = |key: &str| root.get(key).map(Node::to_yaml_masked).unwrap_or_default();
+    crate::runner::digest([
+        ("`Plugins`", part("Plugins")),
+        ("`DataSources`", part("DataSources")),
+        ("`Sessions`", part("Sessions")),
+        ("the choice of sessions", format!("{:?}", (&options.session_names, &options.session_categories))),
+    ])
 }
 
 /// The key itself, where `parent` has it.
