@@ -26,6 +26,7 @@ fn the_commands_that_init_suggests_work() {
     let script = format!("spillway() {{ {binary:?} \"$@\"; }}\n{}", commands.join("\n"));
     assert!(shell(&workdir, &script, &[]).exits(0).stdout_text().contains("20 written"));
 
+    assert!(workdir.read("new folder/spillway.schema.json").contains("DataSources"));
     let session = workdir.read("new folder/it's.yaml");
     for target in ["File", "Http"].into_iter().filter(|target| *target != "Http" || cfg!(feature = "http")) {
         let changed =
@@ -43,7 +44,10 @@ fn init_overwrites_nothing() {
     workdir.spillway(&["init", "link.yaml"]).exits(2).says("is there already");
     workdir.spillway(&["init", "session.yaml/below.yaml"]).exits(2).says("cannot write");
     assert_eq!(workdir.read("session.yaml"), "mine");
-    assert!(!workdir.path("absent").exists());
+    assert!(!workdir.path("absent").exists() && !workdir.path("spillway.schema.json").exists());
+    workdir.write("spillway.schema.json", "mine");
+    workdir.spillway(&["init", "other.yaml"]).exits(0);
+    assert_eq!(workdir.read("spillway.schema.json"), "mine");
 }
 
 #[test]

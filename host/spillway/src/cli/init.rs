@@ -9,6 +9,8 @@ use clap::Args;
 use super::{Exit, Failure, console, for_shell};
 
 const SESSION: &str = include_str!("init.yaml");
+/// The session's first line names it, so that editors complete keys.
+const SCHEMA_FILE: &str = "spillway.schema.json";
 
 #[derive(Args)]
 pub struct Arguments {
@@ -25,9 +27,15 @@ pub fn init(Arguments { file }: &Arguments) -> Result<Exit, Failure> {
         )),
         _ => Failure::bad_input(format_args!("cannot write {}: {error}", file.display())),
     })?;
+    let schema = file.with_file_name(SCHEMA_FILE);
+    if let Err(error) = create(&schema, &spillway::schema::json())
+        && error.kind() != ErrorKind::AlreadyExists
+    {
+        return Err(Failure::failed(format_args!("cannot write {}: {error}", schema.display())));
+    }
     let file = for_shell(&file.to_string_lossy());
     console::say(format_args!(
-        "Wrote {file}. Next:
+        "Wrote {file}. Editors complete its keys from {SCHEMA_FILE}. Next:
   spillway check {file}      # the plan, or every mistake with its line
   spillway preview {file}    # the first items
   spillway run {file}

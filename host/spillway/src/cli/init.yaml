@@ -1,3 +1,5 @@
+# yaml-language-server: $schema=spillway.schema.json
+
 # A session file says which items to make, how fast to send them, and where. This one needs no server.
 
 DataSources:

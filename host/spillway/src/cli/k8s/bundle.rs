@@ -174,8 +174,9 @@ impl<'a> Packer<'a> {
         let parent = self.root.nearest(&setting.keys[..setting.keys.len() - 1]);
         let files = match kind {
             Kind::JsonLines => {
-                let lines = JsonLines::new(JsonLinesSettings { path: setting.text.to_owned() })
-                    .map_err(Error::new)?;
+                let settings =
+                    JsonLinesSettings { path: setting.text.to_owned(), dead_letters: Default::default() };
+                let lines = JsonLines::new(settings).map_err(Error::new)?;
                 if lines.is_stream() {
                     return Err(Error::new("a pod has no pipe to read; save the input as a file"));
                 }

@@ -138,10 +138,8 @@ fn one_case(input: &Input) -> Result<Layers, Failure> {
         return Err(Failure::bad_input("a Job runs one case; choose it with --cases-names"));
     };
     let referenced = layers.references.iter().flat_map(|reference| &reference.files);
-    let mut files = [&layers.main].into_iter().chain(&layers.files).chain(referenced);
-    if let Some(pipe) =
-        files.find(|file| file.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir()))
-    {
+    let is_pipe = |file: &&PathBuf| file.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir());
+    if let Some(pipe) = [&layers.main].into_iter().chain(&layers.files).chain(referenced).find(is_pipe) {
         let pipe = pipe.display();
         return Err(Failure::bad_input(format_args!("{pipe} can be read only once; save it as a file")));
     }
