@@ -61,6 +61,14 @@ impl Watch {
         Ok(cases)
     }
 
+    /// The same for one run whose plan is still to be made.
+    pub fn start_one(&self, control: &Control) -> Result<Results, Failure> {
+        let results = self.results(None, None, None);
+        let serve = || self.metrics.iter().try_for_each(|address| server::start(address, control.clone()));
+        results.note(Status::Skipped).and_then(|()| serve()).inspect_err(|failure| results.no_run(failure))?;
+        Ok(results)
+    }
+
     fn results(&self, case: Option<&Path>, outline: Option<&Outline>, seed: Option<u64>) -> Results {
         // `summary.json` becomes `summary.CASE.json`.
         let own = |path: &PathBuf| match case.and_then(Path::file_stem) {
