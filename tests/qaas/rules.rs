@@ -1,5 +1,7 @@
 //! The rules of QaaS's file, publishers and policies, as the command line meets them.
 
+use std::time::{Duration, Instant};
+
 use crate::support::{Finished, Workdir};
 use crate::{numbered, printing, source, words};
 
@@ -118,6 +120,63 @@ fn passes_and_policies_give_the_counts_that_qaas_gives() {
     ] {
         assert_eq!(publish(&keys).exits(0).count("written"), count, "{keys}");
     }
+}
+
+#[test]
+fn a_chunk_spans_sources_but_not_passes() {
+    let keys =
+        "DataSourcePatterns: [a], Iterations: 2, Chunk: {ChunkSize: 2}, Policies: [{Count: {Count: 3}}]";
+    let finished = Workdir::new().run(&printing(&[numbered("it", 2), numbered("a", 1)], keys));
+    assert_eq!(words(&finished.exits(0)), "a0 it0 it1 a0 it0");
+}
+
+#[test]
+fn a_sleep_follows_each_pass_and_a_loop_over_nothing_ends() {
+    let start = Instant::now();
+    assert_eq!(publish("Iterations: 3, SleepTimeMs: 300").exits(0).count("written"), 9);
+    assert!(start.elapsed() >= Duration::from_millis(600));
+    assert_eq!(
+        Workdir::new().run(&printing(&[numbered("it", 0)], "Loop: true")).exits(0).count("written"),
+        0
+    );
+}
+
+#[test]
+fn a_pattern_may_look_around_as_in_dotnet() {
+    let workdir = Workdir::new();
+    ["in/a.txt", "in/b.tmp", "in/c.txt"].iter().for_each(|name| workdir.write(name, name));
+    let files = r"{FileSystem: {Path: in}, DataUuidRegexExpression: '(?<!\.tmp)$'}";
+    let sources = [numbered("it", 1), numbered("skipped", 1), source("files", "FromFileSystem", files, "")];
+    let finished = workdir.run(&printing(&sources, "DataSourcePatterns: ['^(?!skip)']"));
+    assert_eq!(words(&finished.exits(0)), "it0 in/a.txt in/c.txt");
+}
+
+#[test]
+fn two_sources_cannot_share_a_name() {
+    Workdir::new()
+        .run(&printing(&[numbered("it", 1), numbered("it", 2)], ""))
+        .exits(2)
+        .says("already a data source");
+}
+
+#[test]
+fn a_file_that_cannot_be_deserialized_is_named_with_its_line() {
+    let workdir = Workdir::new();
+    workdir.write("in/bad.json", "{\n  \"a\": 1,\n}");
+    let it = source("it", "FromFileSystem", "{FileSystem: {Path: in}}", "Deserialize: {Deserializer: Json}");
+    workdir.run(&printing(&[it], "")).exits(1).says("bad.json: Json: not JSON").says("at line 3 column 1");
+}
+
+#[test]
+fn a_copy_becomes_xml_by_its_serializer_and_never_a_dotnet_object() {
+    let run = |output: &str| {
+        let settings = format!("{{Count: 1, JsonDataSourceName: one, OutputObjectType: {output}}}");
+        let one = source("one", "Template", "{Count: 1, Body: {order: {id: 7}}}", "");
+        let sources = [source("it", "Json", &settings, "DataSourceNames: [one]"), one];
+        Workdir::new().run(&printing(&sources, "Serialize: {Serializer: XmlElement}"))
+    };
+    assert_eq!(words(&run("Xml").exits(0)), "<order><id>7</id></order>");
+    run("Binary").exits(2).says("only .NET can make");
 }
 
 #[test]

@@ -82,6 +82,23 @@ fn a_seed_fixes_the_instances_and_replacements_follow() {
 }
 
 #[test]
+fn replacements_in_an_instance_apply_in_order_and_leave_the_rest_as_drawn() {
+    let number = json!({"type": "integer"});
+    let inner = json!({"properties": {"x": number, "y": number}});
+    let schema =
+        json!({"properties": {"a": inner, "b": inner, "c": {"items": number, "minItems": 2}, "d": number}});
+    let mut expected = values(&instances(&schema, "Seed: 1").exits(0));
+    let set = |(path, value)| format!("{{Path: '{path}', ValueType: Integer, Integer: {{Value: {value}}}}}");
+    let sets = [("a.x", 1), ("b.x", 2), ("b", 3), ("a.x", 4), ("c[0]", 5), ("a.x", 6)].map(set).join(", ");
+    for item in &mut expected {
+        (item["a"]["x"], item["b"], item["c"][0]) = (6.into(), 3.into(), 5.into());
+    }
+    let with = |sets: &str| instances(&schema, &format!("Seed: 1, JsonFieldReplacements: [{sets}]"));
+    assert_eq!(values(&with(&sets).exits(0)), expected);
+    with(&format!("{sets}, {}", set(("b.y", 7)))).exits(1).says("nothing in the item matches");
+}
+
+#[test]
 fn a_schema_that_cannot_be_met_says_where() {
     for (schema, cause) in [
         (

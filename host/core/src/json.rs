@@ -17,7 +17,10 @@ pub fn validate(text: &[u8]) -> Result<()> {
     serde_json::from_str::<IgnoredAny>(text).map(drop).map_err(|error| {
         let message = error.to_string();
         let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-        Error::new(format_args!("not JSON: {cause} at column {}", error.column()))
+        match error.line() {
+            ..=1 => Error::new(format_args!("not JSON: {cause} at column {}", error.column())),
+            _ => Error::new(format_args!("not JSON: {message}")),
+        }
     })
 }
 

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use bytes::Bytes;
+use spillway_core::fields::STORAGE_KEY;
 use spillway_core::stage::{
     DataSource, Extent, Factory, Page, Reader, Rejection, Repeats, Serialized, Serializer, Setup, Source,
     Traits, Want,
 };
-use spillway_core::{BodyKind, Result};
+use spillway_core::{BodyKind, Result, text};
 
 /// Another source's items, with their metadata and other bodies.
 pub struct Converted {
@@ -71,9 +72,16 @@ impl Reader for Converting {
     fn read(&mut self, want: Want) -> Result<Page> {
         let Page { batch, rejections: unread, done } = self.inner.read(want)?;
         let Serialized { bodies, rejections } = self.converter.serialize(&batch)?;
-        let with_original = |rejection: Rejection| Rejection {
-            raw: batch.bodies().get(rejection.position as usize).map(Bytes::copy_from_slice),
-            ..rejection
+        let with_original = |Rejection { position, reason, .. }| {
+            let reason = match batch.field(STORAGE_KEY).and_then(|files| files.get(position as usize)) {
+                Some(file) => format!("{}: {reason}", text::printable(&String::from_utf8_lossy(file), 1024)),
+                None => reason,
+            };
+            Rejection {
+                position,
+                reason,
+                raw: batch.bodies().get(position as usize).map(Bytes::copy_from_slice),
+            }
         };
         // Where both refuse an entry, the source's reason comes last and stands.
         let all = rejections.into_iter().map(with_original).chain(unread);

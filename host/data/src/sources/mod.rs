@@ -12,6 +12,7 @@ pub(crate) mod location;
 pub(crate) mod page;
 #[cfg(feature = "parquet")]
 mod parquet;
+mod pattern;
 mod session_data;
 mod stacking;
 mod trino;
@@ -19,11 +20,10 @@ pub(crate) mod unpack;
 
 pub use self::copies::{Copies, CopiesSettings, Original};
 pub use self::csv::{Csv, CsvSettings};
-pub use self::files::{
-    Entries, Entry, FileSystemSettings, Files, Folder, Selection, Shelf, WholeFiles, regex,
-};
+pub use self::files::{Entries, Entry, FileSystemSettings, Files, Folder, Selection, Shelf, WholeFiles};
 #[cfg(feature = "parquet")]
 pub use self::parquet::{Parquet, ParquetSettings};
+pub use self::pattern::NamePattern;
 pub use self::session_data::{
     Documents, Failure, Replay, ReplayedSession, SessionEnd, SessionWriter, StoredItem,
 };

@@ -9,6 +9,8 @@ mod k8s;
 mod plugin;
 mod preview;
 mod progress;
+mod qaas_words;
+mod record_size;
 mod run;
 mod runs;
 mod schema;
@@ -20,6 +22,7 @@ mod watch;
 use std::ffi::OsString;
 use std::path::Path;
 
+use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::console::{LogFormat, LogLevel};
@@ -104,10 +107,14 @@ impl Failure {
 }
 
 pub fn main() -> Exit {
-    let words = with_default_command(std::env::args_os().collect());
+    let typed = with_default_command(std::env::args_os().collect());
+    let (words, unused) = qaas_words::translate(&typed).unwrap_or_else(|reason| {
+        console::refuse_usage(clap::Error::raw(ErrorKind::InvalidValue, reason + "\n"), &typed)
+    });
     let arguments =
         Arguments::try_parse_from(&words).unwrap_or_else(|error| console::refuse_usage(error, &words));
     console::start_logging(arguments.logger_level, arguments.log_format);
+    unused.iter().for_each(|flag| console::say(format_args!("warning: `{flag}` has no effect here")));
     let result = match arguments.command {
         Command::Init(arguments) => init::init(&arguments),
         Command::Run(arguments) => run::run(&arguments, false),

@@ -48,8 +48,8 @@ impl Folder {
             pattern => pattern,
         };
         let pattern = regex::escape(pattern).replace(r"\*", ".*").replace(r"\?", ".");
-        let names =
-            super::regex(&format!("(?is)^{pattern}$")).map_err(|error| error.under("SearchPattern"))?;
+        let names = Regex::new(&format!("(?is)^{pattern}$"))
+            .map_err(|_| SettingError::new("the pattern is too long").under("SearchPattern"))?;
         Ok(Self { path: settings.path.into(), names })
     }
 

@@ -9,7 +9,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use regex::Regex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use spillway_core::stage::{Extent, Repeats, RunContext};
@@ -20,6 +19,7 @@ use self::order::Order;
 pub use self::whole::WholeFiles;
 use super::fingerprint::Fingerprint;
 use super::page::Quota;
+use super::pattern::NamePattern;
 use super::unpack::unreadable;
 
 /// The first item waits for these to be listed, and they are held until they are read.
@@ -113,7 +113,7 @@ enum KeyForm {
 pub struct Files {
     pub(crate) shelf: Arc<dyn Shelf>,
     selection: Selection,
-    filter: Option<Regex>,
+    filter: Option<NamePattern>,
     /// The listing behind the last fingerprint, until a reader takes it.
     listed: Arc<Mutex<Option<Entries>>>,
 }
@@ -121,7 +121,7 @@ pub struct Files {
 impl Files {
     /// Nothing is listed until a source is opened.
     pub fn new(shelf: impl Shelf + 'static, selection: Selection) -> Result<Self, SettingError> {
-        let filter = selection.data_uuid_regex_expression.as_deref().map(regex).transpose();
+        let filter = selection.data_uuid_regex_expression.as_deref().map(NamePattern::new).transpose();
         let filter = filter.map_err(|error| error.under("DataUuidRegexExpression"))?;
         Ok(Self { shelf: Arc::new(shelf), selection, filter, listed: Arc::default() })
     }
@@ -185,11 +185,13 @@ impl Files {
 
     fn list_afresh(&self) -> Result<Entries> {
         let filter = self.filter.clone();
-        let is_chosen = move |entry: &Result<Entry>| match (entry, &filter) {
-            (Ok(entry), Some(filter)) => filter.is_match(&entry.path),
-            _ => true,
-        };
-        self.selection.data_arrange_order.arrange(Box::new(self.shelf.list()?.filter(is_chosen)))
+        let chosen = self.shelf.list()?.filter_map(move |entry| match (entry, &filter) {
+            (Ok(entry), Some(filter)) => {
+                filter.matches(&entry.path).map(|is| is.then_some(entry)).transpose()
+            }
+            (entry, _) => Some(entry),
+        });
+        self.selection.data_arrange_order.arrange(Box::new(chosen))
     }
 
     pub(crate) fn quota(&self) -> Quota {
@@ -212,12 +214,4 @@ impl Files {
             KeyForm::None => None,
         }
     }
-}
-
-/// Compiles a pattern that a session file gives.
-pub fn regex(pattern: &str) -> Result<Regex, SettingError> {
-    Regex::new(pattern).map_err(|error| {
-        let cause = error.to_string();
-        SettingError::new("this is not a regular expression").help(cause.lines().last().unwrap_or_default())
-    })
 }

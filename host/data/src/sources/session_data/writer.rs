@@ -47,12 +47,15 @@ pub struct SessionWriter<W> {
     /// Nothing has been written inside the innermost open bracket.
     is_empty: bool,
     scratch: Vec<u8>,
+    /// Items settle in batches, so many in a row have one time.
+    last_time: Option<(Timestamp, String)>,
 }
 
 impl<W: Write> SessionWriter<W> {
     /// Starts the document of the session `name`.
     pub fn new(out: W, name: &str, is_indented: bool) -> io::Result<Self> {
-        let mut writer = Self { out, is_indented, depth: 1, is_empty: true, scratch: Vec::new() };
+        let mut writer =
+            Self { out, is_indented, depth: 1, is_empty: true, scratch: Vec::new(), last_time: None };
         writer.out.write_all(b"{")?;
         writer.text("Name", name)?;
         writer.open(Some("Inputs"), b"[")?;
@@ -159,8 +162,14 @@ impl<W: Write> SessionWriter<W> {
 
     /// .NET reads at most seven digits of a second.
     fn time(&mut self, name: &str, time: Timestamp) -> io::Result<()> {
-        let ticks = Timestamp::new(time.as_second(), time.subsec_nanosecond() / 100 * 100);
         self.begin(Some(name))?;
-        write!(self.out, "\"{}\"", ticks.map_err(io::Error::other)?)
+        let text = match &self.last_time {
+            Some((last, text)) if *last == time => text,
+            _ => {
+                let ticks = Timestamp::new(time.as_second(), time.subsec_nanosecond() / 100 * 100);
+                &self.last_time.insert((time, format!("\"{}\"", ticks.map_err(io::Error::other)?))).1
+            }
+        };
+        self.out.write_all(text.as_bytes())
     }
 }
