@@ -192,14 +192,13 @@ fn a_file_of_lines_with_bad_ones_resumes_through_a_stream() {
 #[test]
 fn a_changed_plan_component_source_or_seed_is_refused_and_nothing_is_touched() {
     let dir = Workdir::new();
-    let lines =
-        String::from_iter((0..900).map(|id| format!("{{\"id\":{id},\"email\":\"a@example.com\"}}\n")));
+    let lines = String::from_iter((0..900).map(|id| format!("{{\"id\":{id}}}\n")));
     let component =
         fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/plugins/quickstart.wasm")).unwrap();
     dir.write("in.jsonl", &lines);
-    dir.write("redact.wasm", &component);
-    let yaml = "Plugins: [{Name: Redact, Component: redact.wasm}]\n".to_owned()
-        + &from_lines("in.jsonl", &paced(&format!("Filters: [Redact: {{fields: [email]}}], {TO_FILE}")));
+    dir.write("keep.wasm", &component);
+    let yaml = "Plugins: [{Name: Keep, Component: keep.wasm}]\n".to_owned()
+        + &from_lines("in.jsonl", &paced(&format!("Filters: [Keep: {{field: id, min: 0}}], {TO_FILE}")));
     kill_after(&dir, dir.start(&yaml, &["--seed", "1"]), 500);
     let before = (dir.read("out.jsonl"), shown(&dir));
     let refused = |yaml: &str, more: &[&str], why: &str| {
@@ -214,9 +213,9 @@ fn a_changed_plan_component_source_or_seed_is_refused_and_nothing_is_touched() {
     refused(&yaml, &[], "`lines` reads has changed");
     dir.write("in.jsonl", &lines);
     // An empty custom section.
-    dir.write("redact.wasm", [&component[..], b"\0\x02\x01x"].concat());
-    refused(&yaml, &[], "the component `Redact` has changed");
-    dir.write("redact.wasm", &component);
+    dir.write("keep.wasm", [&component[..], b"\0\x02\x01x"].concat());
+    refused(&yaml, &[], "the component `Keep` has changed");
+    dir.write("keep.wasm", &component);
 
     let last = dir.start(&format!("# A comment changes nothing.\n{yaml}"), RESUME).wait().exits(0);
     assert_whole(&dir, &last, 900);
@@ -228,6 +227,7 @@ fn a_stage_that_cannot_be_repeated_is_named() {
     let mut running = dir.start(&yaml, &[]);
     let mut input = running.stdin();
     input.write_all(b"{\"id\":0}\n").unwrap();
+    running.wait_until("it sends", || written(&dir) > 0);
     kill_after(&dir, running, 0);
     drop(input);
     dir.start(&yaml, RESUME).wait().exits(2).says("`lines` reads a pipe");
