@@ -77,14 +77,20 @@ fn rehearse(
     while shown.len() < count && read < MAX_READ.max(count) {
         let order =
             Order { count: (count - shown.len()).max(read).min(8192), max_bytes: PAGE_BYTES, last_pass: 0 };
-        let Some(made) = line.prepare(order) else { break };
+        let Some(made) = line.prepare(order) else {
+            sample.is_whole = true;
+            break;
+        };
         read += made.read;
-        for prepared in made.prepared {
+        for mut prepared in made.prepared {
             if let Some(Then::Broken(error)) = prepared.then {
                 return Err(error);
             }
-            sample.is_whole |= matches!(prepared.then, Some(Then::PassEnds | Then::LastPassEnds));
-            sample.admitted += prepared.items.len();
+            // A short source is read several times in one go.
+            let first_pass = prepared.items.ids.partition_point(|id| id.pass == 0);
+            sample.is_whole |= prepared.then.is_some() || first_pass < prepared.items.len();
+            sample.admitted += first_pass;
+            prepared.items = prepared.items.slice(0..first_pass);
             shown.extend(rejections(prepared.skipped, None));
             if prepared.items.is_empty() {
                 continue;

@@ -1,17 +1,23 @@
 //! `check` and `template`.
 
+use std::path::PathBuf;
+
 use clap::Args;
 use spillway::config::Problems;
-use spillway::{Session, try_connection};
+use spillway::store::Store;
+use spillway::{DEFAULT_STORE, Session, try_connection};
 
 use super::input::{self, Input};
-use super::{Exit, Failure, block_on, console};
+use super::{Exit, Failure, block_on, console, record_size};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// Also connect to each target, and send nothing
+    /// Also connect to each target and schema registry, and send nothing
     #[arg(long)]
     connect: bool,
+    /// The folder of recorded runs, whose free space the projected record is held against
+    #[arg(long, value_name = "DIR", default_value = DEFAULT_STORE)]
+    store: PathBuf,
     #[command(flatten)]
     input: Input,
 }
@@ -24,8 +30,18 @@ pub fn check(arguments: &Arguments) -> Result<Exit, Failure> {
             write!(out, "{}", case.file.outline)?;
             case.file.skipped.iter().try_for_each(|skipped| writeln!(out, "Not run: {skipped}"))
         })?;
+        record_size::project(&case.file, &Store::at(&arguments.store))?;
         if arguments.connect {
             exit = exit.max(block_on(connect(&case.file.sessions))?);
+            for registry in &case.file.registries {
+                match registry.probe() {
+                    Ok(found) => console::say(found),
+                    Err(error) => {
+                        console::say(format_args!("error: {error}"));
+                        exit = exit.max(Exit::Failed);
+                    }
+                }
+            }
         }
     }
     Ok(exit)

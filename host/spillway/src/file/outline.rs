@@ -2,9 +2,11 @@
 //!
 //! Free-form settings, such as a plugin's, stay out of it: nothing tells which of them are secret.
 
+use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter};
 
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use spillway_core::json::{self, JsonText};
 
 use super::handling::HandlingEntry;
@@ -78,6 +80,8 @@ pub(super) struct HandlingOutline {
     pub filters: Vec<String>,
     pub metadata: Vec<String>,
     pub serializer: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key_serializer: Option<String>,
     pub sender: Option<Part>,
     pub destination: Option<String>,
     pub sending: HandlingEntry,
@@ -90,6 +94,12 @@ impl Part {
 
     pub fn named(name: &str) -> Self {
         Self { name: name.to_owned(), settings: JsonText::default() }
+    }
+
+    /// The variant of `T` that has this name and these settings, if there is one.
+    pub fn parse<T: DeserializeOwned>(&self) -> Option<T> {
+        serde_json::from_str(&serde_json::to_string(&BTreeMap::from([(&self.name, &self.settings)])).ok()?)
+            .ok()
     }
 
     /// The settings that have a value, as (key, JSON).
@@ -151,6 +161,9 @@ impl Display for HandlingOutline {
         line(f, "filters", self.filters.join(", "))?;
         line(f, "metadata", self.metadata.join(", "))?;
         self.serializer.iter().try_for_each(|serializer| line(f, "serializer", serializer))?;
+        self.key_serializer
+            .iter()
+            .try_for_each(|serializer| line(f, "keys", format_args!("serialized as {serializer}")))?;
         self.sender.iter().try_for_each(|sender| line(f, "sender", sender))?;
         if let Some(parallel) = &self.sending.parallel {
             line(f, "connections", format_args!("up to {}, in any order", parallel.parallelism))?;

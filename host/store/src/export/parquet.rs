@@ -1,6 +1,7 @@
 //! Rows as Parquet, with the store's columns and types.
 
 use std::io::{self, Write};
+use std::sync::LazyLock;
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::thread::{self, Scope, ScopedJoinHandle};
 
@@ -24,9 +25,20 @@ const GROUP_BYTES: usize = 64 << 20;
 const ZSTD_LEVEL: i32 = -1;
 /// They stay the same or rise steadily.
 const NUMBERS: [&str; 7] = ["pass", "index", "part", "attempts", "due", "sent", "settled"];
+/// What only a resume needs.
+const BOOKKEEPING: [&str; 4] = ["source_position", "resumes", "resumable", "seq"];
+
+/// The positions of the exported columns among the store's.
+static COLUMNS: LazyLock<Vec<usize>> = LazyLock::new(|| {
+    let is_exported = |&position: &usize| !BOOKKEEPING.contains(&SCHEMA.field(position).name().as_str());
+    (0..SCHEMA.fields().len()).filter(is_exported).collect()
+});
 
 pub(super) fn write(rows: Rows, selection: &Selection, out: &mut (dyn Write + Send)) -> io::Result<Tally> {
-    let start = || ArrowWriter::try_new(out, SCHEMA.clone(), Some(properties()?))?.into_serialized_writer();
+    let start = || {
+        ArrowWriter::try_new(out, SCHEMA.project(&COLUMNS)?.into(), Some(properties()?))?
+            .into_serialized_writer()
+    };
     let (mut file, factory) = start().map_err(to_io)?;
     let mut total = Tally::default();
     let read = thread::scope(|scope| {
@@ -77,19 +89,12 @@ fn properties() -> Result<WriterProperties> {
     Ok(properties.build())
 }
 
-/// The selected rows, in today's columns.
 fn select(batch: &RowBatch, selection: &Selection) -> io::Result<(RecordBatch, Tally)> {
     let mut tally = Tally::default();
     let kept: Vec<_> = batch.iter().map(|row| selection.admits(&row, &mut tally)).collect();
-    let stored = batch.arrow();
-    let select = || {
-        let columns = SCHEMA.fields().iter().map(|field| stored.schema_ref().index_of(field.name()));
-        filter_record_batch(
-            &stored.project(&columns.collect::<Result<Vec<_>, _>>()?)?,
-            &BooleanArray::from(kept),
-        )
-    };
-    Ok((select().map_err(io::Error::other)?, tally))
+    let selected =
+        batch.arrow().project(&COLUMNS).and_then(|all| filter_record_batch(&all, &BooleanArray::from(kept)));
+    Ok((selected.map_err(io::Error::other)?, tally))
 }
 
 /// A row group being encoded. The last column, `body`, costs as much as all the others, so it has its own thread.
@@ -118,7 +123,7 @@ impl<'scope> Group<'scope> {
 
     fn push(&mut self, batch: &RecordBatch) -> Result<()> {
         let mut leaves = Vec::new();
-        for (field, column) in SCHEMA.fields().iter().zip(batch.columns()) {
+        for (field, column) in batch.schema_ref().fields().iter().zip(batch.columns()) {
             leaves.extend(compute_leaves(field, column)?);
             self.bytes += column.to_data().get_slice_memory_size()?;
         }

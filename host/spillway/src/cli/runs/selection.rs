@@ -107,7 +107,7 @@ fn narrow(
     let known: std::collections::BTreeSet<_> = publishers.iter().flat_map(|it| names(it)).collect();
     if let Some(wrong) = wanted.iter().find(|name| !known.contains(*name)) {
         let help = text::suggest(wrong, known.iter().map(String::as_str));
-        return Err(Failure::bad_input(line(&format!("there is no {what} `{wrong}` to export; {help}"))));
+        return Err(Failure::bad_input(line(&format!("there is no {what} `{wrong}`; {help}"))));
     }
     publishers.retain(|it| wanted.is_empty() || names(it).iter().any(|name| wanted.contains(name)));
     Ok(())

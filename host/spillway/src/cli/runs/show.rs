@@ -40,7 +40,7 @@ pub fn show(arguments: &Arguments, store: &Store) -> Result<Exit, Failure> {
 fn describe(run: &Run, summary: &RunSummary) -> String {
     let mut sections = vec![of_run(run, summary).0];
     sections.extend(summary.publishers.iter().map(|publisher| of_publisher(publisher).0));
-    let resume = summary::how_to_resume(summary);
+    let resume = summary::how_to_resume(summary).filter(|_| !run.is_merged() && run.replay_of().is_none());
     let notes: String = summary::footnotes(summary).chain(resume).map(|note| note + "\n").collect();
     sections.extend((!notes.is_empty()).then_some(notes));
     sections.join("\n")
@@ -61,12 +61,17 @@ impl Section {
 fn of_run(run: &Run, summary: &RunSummary) -> Section {
     let mut section = Section(format!("Run {} {}\n", line(run.id()), summary.status.name()));
     section.add("file", run.file().map(line));
+    section.add("replay of", run.replay_of().map(line));
     section.add("started", [format!("{:.0}", run.started())]);
     section.add("duration", duration(run, summary));
     section.add("seed", [summary.seed.to_string()]);
     section.add("shard", summary.shard.map(|shard| shard.to_string()));
+    section.add("merged", run.merged_from().map(|(id, shard)| format!("{shard} from run {}", line(id))));
     section.add("resumes", (summary.resumes > 0).then(|| summary.resumes.to_string()));
-    section.add("on disk", [format!("{} in {}", units::size(0), line(&run.path().to_string_lossy()))]);
+    section.add(
+        "on disk",
+        [format!("{} in {}", units::size(run.bytes_on_disk()), line(&run.path().to_string_lossy()))],
+    );
     if summary.publishers.len() > 1 {
         section.add("totals", [counts(summary.publishers.iter().map(|publisher| publisher.outcomes).sum())]);
     }
