@@ -1,5 +1,7 @@
 //! `File`: appends items to a local file.
 
+mod tail;
+
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
@@ -12,8 +14,9 @@ use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use spillway_core::SettingError;
-use spillway_core::sender::{ConnectError, Connection, Profile, Sender, WrittenFile};
+use spillway_core::sender::{ConnectError, Connection, Profile, Sender, Start, WrittenFile};
 
+pub(crate) use self::tail::Tail;
 use crate::toolkit::DeadEnd;
 use crate::{Framing, SenderSettings, local};
 
@@ -52,7 +55,8 @@ impl SenderSettings for FileSettings {
             let problem = format!("`{}` is a folder", self.path.display());
             return Err(SettingError::new(problem).under("Path").help("name a file in it"));
         }
-        Ok(Arc::new(FileSender { settings: self, opened: Arc::default(), dead_end: DeadEnd::default() }))
+        let opening = Arc::new(Mutex::new(if self.overwrite { Opening::Empty } else { Opening::Append }));
+        Ok(Arc::new(FileSender { settings: self, opening, dead_end: DeadEnd::default() }))
     }
 }
 
@@ -60,8 +64,17 @@ struct FileSender {
     settings: FileSettings,
     /// Only the first connection overwrites. A later one would erase this run's own items.
     /// It stays locked while the file opens, so that nobody writes before that is done.
-    opened: Arc<Mutex<bool>>,
+    opening: Arc<Mutex<Opening>>,
     dead_end: DeadEnd,
+}
+
+/// What the next connection does with what the file holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Opening {
+    Append,
+    Empty,
+    /// A shard cannot tell an old file from one that another shard has begun.
+    ExpectEmpty,
 }
 
 #[async_trait]
@@ -72,35 +85,57 @@ impl Sender for FileSender {
         Profile { file, ..local::profile(path.display().to_string()) }
     }
 
+    fn begin(&self, start: Start) {
+        let mut opening = self.opening.lock();
+        // Nothing is sent before the file is open, so without a send the overwrite is still owed.
+        if start.earlier_sends > 0 {
+            *opening = Opening::Append;
+        } else if start.shard.count > 1 && *opening == Opening::Empty {
+            *opening = Opening::ExpectEmpty;
+        }
+    }
+
     async fn connect(&self) -> Result<Box<dyn Connection>, ConnectError> {
         self.dead_end.check()?;
-        let (mut settings, opened) = (self.settings.clone(), self.opened.clone());
-        let opening = tokio::task::spawn_blocking(move || {
-            let mut opened = opened.lock();
-            settings.overwrite &= !*opened;
-            open(&settings).inspect(|_| *opened = true)
+        let (settings, opening) = (self.settings.clone(), self.opening.clone());
+        let opened = tokio::task::spawn_blocking(move || {
+            let mut opening = opening.lock();
+            open(&settings, *opening).inspect(|_| *opening = Opening::Append)
         });
-        let file = opening
+        let (file, tail) = opened
             .await
             .unwrap_or_else(|error| Err(error.into()))
             .map_err(|error| ConnectError::Refused(format!("cannot open the file: {error}")))?;
-        Ok(local::connection(file, self.settings.framing, self.dead_end.clone()))
+        Ok(local::connection(file, tail, self.settings.framing, self.dead_end.clone()))
     }
 }
 
-fn open(FileSettings { path, overwrite, framing }: &FileSettings) -> io::Result<File> {
+fn open(
+    FileSettings { path, framing, .. }: &FileSettings,
+    opening: Opening,
+) -> io::Result<(File, Option<Tail>)> {
     if let Some(folder) = path.parent() {
         fs::create_dir_all(folder)?;
     }
-    let mut file = File::options().create(true).append(true).open(path)?;
-    if file.metadata()?.is_file() {
-        if *overwrite {
-            file.set_len(0)?;
-        } else if *framing == Framing::Newline && ends_in_mid_line(path).unwrap_or(false) {
-            file.write_all(b"\n")?;
-        }
+    let file = File::options().create(true).append(true).open(path)?;
+    if !file.metadata()?.is_file() {
+        return Ok((file, None));
     }
-    Ok(file)
+    let prepare = || match opening {
+        Opening::Empty => file.set_len(0),
+        Opening::ExpectEmpty if file.metadata()?.len() > 0 => Err(io::Error::other(
+            "it is not empty, and `Overwrite` could erase the items of another shard; \
+             remove `Overwrite`, and delete an old file before the shards start",
+        )),
+        _ if *framing == Framing::Newline && ends_in_mid_line(path).unwrap_or(false) => {
+            (&file).write_all(b"\n")
+        }
+        _ => Ok(()),
+    };
+    // The right to append is enough to use a file.
+    let mut tail = Tail::open(path, *framing).ok();
+    tail.as_mut().map_or_else(prepare, |tail| tail.begin(prepare))?;
+    Ok((file, tail))
 }
 
 /// Whether the last line lacks its newline, and nobody is about to add it.

@@ -9,10 +9,10 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
-use spillway_core::Batch;
 use spillway_core::sender::{Answer, Connection, Fate, Order, Profile, Report, Request};
 
-use crate::framing::{Framer, Framing};
+use crate::file::Tail;
+use crate::framing::{Framer, Frames, Framing};
 use crate::toolkit::DeadEnd;
 
 /// How long to wait for room in a pipe that its owner made non-blocking.
@@ -29,9 +29,14 @@ pub(crate) fn profile(destination: impl Into<String>) -> Profile {
     }
 }
 
-pub(crate) fn connection(file: File, framing: Framing, dead_end: DeadEnd) -> Box<dyn Connection> {
+pub(crate) fn connection(
+    file: File,
+    tail: Option<Tail>,
+    framing: Framing,
+    dead_end: DeadEnd,
+) -> Box<dyn Connection> {
     let output = Output { turn: turn_at(&file), file, dead_end };
-    Box::new(Local(Arc::new(Mutex::new((output, Framer::new(framing))))))
+    Box::new(Local(Arc::new(Mutex::new((output, tail, Framer::new(framing))))))
 }
 
 /// The lock that this process's writers of one file share. A pipe would mix their writes otherwise.
@@ -44,15 +49,15 @@ fn turn_at(file: &File) -> Arc<Mutex<()>> {
     turns.entry((metadata.dev(), metadata.ino())).or_default().clone()
 }
 
-struct Local(Arc<Mutex<(Output, Framer)>>);
+struct Local(Arc<Mutex<(Output, Option<Tail>, Framer)>>);
 
 #[async_trait]
 impl Connection for Local {
     async fn send(&mut self, request: Request) -> Answer {
         let (shared, count) = (self.0.clone(), request.batch.len());
         let writing = tokio::task::spawn_blocking(move || {
-            let (output, framer) = &mut *shared.lock();
-            output.write(framer, &request.batch)
+            let (output, tail, framer) = &mut *shared.lock();
+            output.write(tail.as_mut(), &framer.frame(&request.batch))
         });
         Answer::Now(
             writing
@@ -69,10 +74,20 @@ struct Output {
 }
 
 impl Output {
-    fn write(&self, framer: &mut Framer, batch: &Batch) -> Report {
-        let frames = framer.frame(batch);
+    fn write(&self, tail: Option<&mut Tail>, frames: &Frames) -> Report {
         let _turn = self.turn.lock();
-        let Err((written, error)) = self.write_all(frames.bytes) else { return frames.all_written() };
+        let write = || {
+            self.write_all(frames.bytes)
+                .map_err(|(written, error)| Box::new(self.give_up(frames, written, &error)))
+        };
+        match tail.map_or_else(|| Ok(write()), |tail| tail.append(frames.bytes, write)) {
+            Ok(Ok(())) => frames.all_written(),
+            Ok(Err(report)) => *report,
+            Err(error) => self.give_up(frames, 0, &error),
+        }
+    }
+
+    fn give_up(&self, frames: &Frames, written: usize, error: &io::Error) -> Report {
         if error.kind() == ErrorKind::BrokenPipe {
             let unwanted = Fate::Unwanted("the reader closed the pipe".into());
             return frames.cut_short(written, &unwanted, &unwanted);
@@ -103,6 +118,9 @@ impl Output {
 
     /// Removes half a frame, which would spoil whatever is appended later, if it is still the file's end.
     fn take_back(&self, bytes: usize) -> io::Result<()> {
+        if bytes == 0 {
+            return Ok(());
+        }
         let end = (&self.file).stream_position()?;
         match end.checked_sub(bytes as u64) {
             Some(whole) if self.file.metadata()?.len() == end => self.file.set_len(whole),

@@ -46,6 +46,6 @@ impl Sender for StdoutSender {
         let descriptor = std::io::stdout().as_fd().try_clone_to_owned();
         let descriptor =
             descriptor.map_err(|error| ConnectError::Refused(format!("cannot open it: {error}")))?;
-        Ok(local::connection(descriptor.into(), self.framing, self.dead_end.clone()))
+        Ok(local::connection(descriptor.into(), None, self.framing, self.dead_end.clone()))
     }
 }

@@ -1,6 +1,7 @@
 //! What the senders that store one object for each item share: which name it gets, and what it may replace.
 
 mod names;
+mod notes;
 mod series;
 mod store;
 #[cfg(test)]

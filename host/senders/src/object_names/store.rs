@@ -9,6 +9,8 @@ pub(crate) struct Object {
     /// This item alone. It has a body.
     pub item: Batch,
     pub delivery_id: u128,
+    /// It was unanswered before a resume.
+    pub is_repeat: bool,
 }
 
 /// The body.
@@ -30,8 +32,12 @@ pub(crate) trait Store: Send + Sync + 'static {
 
     fn exists(&self, name: &str) -> impl Future<Output = Result<bool, Trouble>> + Send;
 
-    /// Whether the object of this name has exactly these bytes.
-    fn holds(&self, name: &str, body: &[u8]) -> impl Future<Output = Result<bool, Trouble>> + Send;
+    /// Gives the bytes of an object to `take`, piece by piece, for as long as that returns true.
+    fn read(
+        &self,
+        name: &str,
+        take: impl FnMut(&[u8]) -> bool + Send,
+    ) -> impl Future<Output = Result<(), Trouble>> + Send;
 
     /// Tidies up at the end of a run.
     fn close(&self) -> impl Future<Output = ()> + Send;
@@ -42,6 +48,8 @@ pub(crate) trait Store: Send + Sync + 'static {
 pub(crate) enum Trouble {
     /// Another object has the name.
     Taken,
+    /// An object that the login may not read has the name, and may be this one.
+    Unreadable(Arc<str>),
     /// Something about this object.
     Refused(Arc<str>),
     /// The login may not use this name.
@@ -66,7 +74,7 @@ impl Trouble {
             Refused(reason) | Denied(reason) | Hopeless(reason) | Busy(reason) | NotSent(reason) => {
                 reason.clone()
             }
-            Unsure(reason) | Cut(reason) => reason.clone(),
+            Unreadable(reason) | Unsure(reason) | Cut(reason) => reason.clone(),
         }
     }
 }

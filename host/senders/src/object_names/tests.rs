@@ -5,7 +5,8 @@ use futures_util::FutureExt;
 use parking_lot::Mutex;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use spillway_core::sender::{Answer, Connection, Fate, Request};
+use spillway_core::sender::{Answer, Connection, Fate, Request, Start};
+use spillway_core::stage::Shard;
 use spillway_core::{BodyKind, ItemId};
 
 use super::*;
@@ -25,6 +26,7 @@ struct Memory {
     /// What befalls the next puts.
     mishaps: VecDeque<Mishap>,
     questions: usize,
+    is_write_only: bool,
 }
 
 type Shelf = Arc<Mutex<Memory>>;
@@ -50,8 +52,13 @@ impl Store for Shelf {
         Ok(self.lock().objects.contains_key(name))
     }
 
-    async fn holds(&self, name: &str, body: &[u8]) -> Result<bool, Trouble> {
-        Ok(self.lock().objects[name] == body)
+    async fn read(&self, name: &str, mut take: impl FnMut(&[u8]) -> bool + Send) -> Result<(), Trouble> {
+        let memory = self.lock();
+        if memory.is_write_only {
+            return Err(Trouble::Denied("no".into()));
+        }
+        take(&memory.objects[name]);
+        Ok(())
     }
 
     async fn close(&self) {}
@@ -63,18 +70,35 @@ fn shelf(numbers: impl IntoIterator<Item = u64>) -> Shelf {
 }
 
 fn connect(shelf: &Shelf, naming: Naming, overwrite: Option<bool>) -> Box<dyn Connection> {
+    begin(shelf, naming, overwrite, Start::default())
+}
+
+fn begin(shelf: &Shelf, naming: Naming, overwrite: Option<bool>, start: Start) -> Box<dyn Connection> {
     let check = |name: &str| check_key(name, 100);
     let names =
         Names::new(Rules { prefix: "p".into(), prefixes_keys: true, naming, overwrite, check }).unwrap();
+    names.begin(start);
+    names.count_connection().unwrap();
     Uploads::open(shelf.clone(), names.into()).now_or_never().unwrap().unwrap()
 }
 
 /// Sends item `index`, whose body is its index, and gives its fate and receipt.
 fn send(connection: &mut dyn Connection, index: u64, key: Option<&str>) -> (Fate, Option<String>) {
-    let batch = Batch::new(BodyKind::Bytes, Column::repeat(index.to_string().as_bytes(), 1))
+    send_as(connection, index, key, &index.to_string(), false)
+}
+
+fn send_as(
+    connection: &mut dyn Connection,
+    index: u64,
+    key: Option<&str>,
+    body: &str,
+    is_repeat: bool,
+) -> (Fate, Option<String>) {
+    let batch = Batch::new(BodyKind::Bytes, Column::repeat(body.as_bytes(), 1))
         .with_field(STORAGE_KEY, [key].into_iter().collect());
     let ids = vec![ItemId { index, ..ItemId::default() }].into();
-    let answer = connection.send(Request { batch, ids, chunk_ends: Vec::new(), route: 0, is_repeat: false }).now_or_never();
+    let answer =
+        connection.send(Request { batch, ids, chunk_ends: Vec::new(), route: 0, is_repeat }).now_or_never();
     let Some(Answer::Later(report)) = answer else { panic!("an upload is answered later") };
     let report = report.now_or_never().unwrap();
     let receipt = report.receipts.as_ref().unwrap().get(0).map(|name| String::from_utf8_lossy(name).into());
@@ -116,6 +140,25 @@ fn overwrite_decides_what_is_replaced() {
     }
 }
 
+#[test]
+fn a_key_in_use_is_a_duplicate_unless_a_repeat_finds_its_own_bytes_there() {
+    let shelf = shelf([0]);
+    let mut connection = connect(&shelf, Naming::default(), Some(false));
+    let mut fate = |body, is_repeat| send_as(&mut *connection, 0, Some("0"), body, is_repeat).0;
+    assert!(matches!(fate("old", false), Fate::Duplicate(_)));
+    assert!(matches!(fate("new", true), Fate::Duplicate(_)));
+    assert_eq!(fate("old", true), Fate::Confirmed);
+    shelf.lock().is_write_only = true;
+    assert!(matches!(fate("old", true), Fate::Duplicate(_)));
+}
+
+#[test]
+fn without_notes_a_resume_still_replaces_none_of_its_own_objects() {
+    let start = Start { is_resumed: true, earlier_sends: 5, ..Start::default() };
+    let mut connection = begin(&shelf(0..4), Naming::default(), Some(true), start);
+    assert_eq!(send(&mut *connection, 4, None).1.unwrap(), "p5");
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
@@ -145,5 +188,44 @@ proptest! {
             }
         }
         prop_assert_eq!(&shelf.lock().objects, &expected);
+    }
+
+    /// Each life of a shard sends what it owes and a few more. Some of those are lost on the way, or their answers are.
+    #[test]
+    fn shards_that_crash_and_resume_store_what_one_process_would(
+        count in 1..4u32,
+        overwrite in any::<Option<bool>>(),
+        mishaps in prop::collection::vec(
+            prop::sample::select(vec![Mishap::None, Mishap::RequestLost, Mishap::ReplyLost]),
+            0..30,
+        ),
+    ) {
+        const ITEMS: u64 = 20;
+        let (shelf, folder) = (shelf([]), tempfile::tempdir().unwrap());
+        for index in (0..count).rev() {
+            shelf.lock().mishaps = mishaps.iter().copied().collect();
+            let mut unsent = (index.into()..ITEMS).step_by(count as usize).peekable();
+            let (mut owed, mut earlier_sends) = (Vec::new(), 0);
+            while unsent.peek().is_some() || !owed.is_empty() {
+                let notes = Some(folder.path().join(index.to_string()));
+                let start = Start { shard: Shard { index, count }, is_resumed: earlier_sends > 0, earlier_sends, notes };
+                let mut connection = begin(&shelf, Naming::default(), overwrite, start);
+                let repeats = std::mem::take(&mut owed).into_iter().map(|item| (item, true));
+                for (item, is_repeat) in repeats.chain(unsent.by_ref().take(3).map(|item| (item, false))) {
+                    earlier_sends += 1;
+                    // A clock field makes a repeat differ.
+                    let body = format!("{item} {is_repeat}");
+                    if send_as(&mut *connection, item, None, &body, is_repeat).0 != Fate::Confirmed {
+                        owed.push(item);
+                    }
+                }
+            }
+        }
+        let objects = &shelf.lock().objects;
+        prop_assert_eq!(objects.len() as u64, ITEMS);
+        for item in 0..ITEMS {
+            let (name, body) = (format!("p{item}"), format!("{item} "));
+            prop_assert!(objects[&name].starts_with(body.as_bytes()));
+        }
     }
 }

@@ -27,8 +27,8 @@ impl<S: Store> Uploads<S> {
 impl<S: Store> Connection for Uploads<S> {
     async fn send(&mut self, request: Request) -> Answer {
         let named = (0..request.batch.len()).map(|at| {
-            let object =
-                Object { item: request.batch.slice(at..at + 1), delivery_id: request.delivery_id(at) };
+            let (item, delivery_id) = (request.batch.slice(at..at + 1), request.delivery_id(at));
+            let object = Object { item, delivery_id, is_repeat: request.is_repeat };
             (self.names.choose(&object), object)
         });
         let (named, store, names) = (named.collect::<Vec<_>>(), self.store.clone(), self.names.clone());
@@ -37,11 +37,7 @@ impl<S: Store> Connection for Uploads<S> {
             for (name, object) in named {
                 let (name, result) = match name {
                     Ok(name) => names.put(&*store, name, &object).await,
-                    Err(error) => {
-                        report.push(1, refused(error));
-                        receipts.push(None);
-                        continue;
-                    }
+                    Err(trouble) => (String::new(), Err(trouble)),
                 };
                 if let Err(Trouble::Cut(reason)) = &result {
                     report.connection_lost = Some(reason.clone());
@@ -64,9 +60,13 @@ impl<S: Store> Connection for Uploads<S> {
 }
 
 fn fate(trouble: Trouble, name: &str, names: &Names) -> Fate {
-    let reason = || format!("`{}`: {}", printable(name, MAX_NAME_CHARS), trouble.reason());
+    let reason = || match name {
+        "" => trouble.reason().to_string(),
+        name => format!("`{}`: {}", printable(name, MAX_NAME_CHARS), trouble.reason()),
+    };
     match &trouble {
-        Trouble::Taken => refused(format_args!("{}, and `Overwrite` is false", reason())),
+        Trouble::Taken => Fate::Duplicate(format!("{}, and `Overwrite` is false", reason()).into()),
+        Trouble::Unreadable(_) => Fate::Duplicate(reason().into()),
         Trouble::Refused(_) | Trouble::Denied(_) => refused(reason()),
         Trouble::Hopeless(_) => Fate::NotSent(names.dead_end.reach(reason())),
         Trouble::Busy(_) => Fate::Busy(reason().into(), None),

@@ -49,16 +49,14 @@ impl Store for Bucket {
         }
     }
 
-    async fn holds(&self, name: &str, mut body: &[u8]) -> Result<bool, Trouble> {
+    async fn read(&self, name: &str, mut take: impl FnMut(&[u8]) -> bool + Send) -> Result<(), Trouble> {
         let call = self.client.get_object().bucket(&self.name).key(name);
         let mut stored = Box::pin(call.send()).await.map_err(trouble)?.body;
         while let Some(piece) =
             stored.try_next().await.map_err(|error| Trouble::Cut(one_line(&error).into()))?
-        {
-            let Some(rest) = body.strip_prefix(&piece[..]) else { return Ok(false) };
-            body = rest;
-        }
-        Ok(body.is_empty())
+            && take(&piece)
+        {}
+        Ok(())
     }
 
     async fn close(&self) {}

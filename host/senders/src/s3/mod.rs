@@ -10,7 +10,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use aws_sdk_s3::Client;
 use aws_sdk_s3::config::{Builder, RequestChecksumCalculation, ResponseChecksumValidation};
-use spillway_core::sender::{ConnectError, Connection, Profile, Sender};
+use spillway_core::sender::{ConnectError, Connection, Profile, Sender, Start};
 use spillway_core::{Batch, Column, SettingError};
 
 use self::bucket::Bucket;
@@ -83,6 +83,10 @@ impl Sender for S3Sender {
         object_names::order_keys(batch)
     }
 
+    fn begin(&self, start: Start) {
+        self.names.begin(start);
+    }
+
     async fn connect(&self) -> Result<Box<dyn Connection>, ConnectError> {
         self.names.dead_end.check()?;
         let settings = &self.settings;
@@ -97,6 +101,7 @@ impl Sender for S3Sender {
             content_type: settings.content_type.clone(),
             part_bytes: settings.part_size_mb << 20,
         };
+        self.names.count_connection()?;
         Uploads::open(bucket, self.names.clone()).await
     }
 }

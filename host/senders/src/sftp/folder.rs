@@ -12,6 +12,8 @@ use super::session::{Failure, LOST, SAFE_DATA_BYTES, Session};
 use crate::object_names::{Object, Store, Trouble};
 
 const WRITES_IN_FLIGHT: usize = 16;
+/// How many of the connections before a resume are looked behind for a temporary file.
+const MAX_EARLIER_CONNECTIONS: usize = 64;
 
 /// The temporary files of uploads that were cut short. A later connection removes them.
 pub(super) type Leftovers = Arc<Mutex<HashSet<String>>>;
@@ -25,6 +27,8 @@ pub(super) struct Folder {
     pub create_folders: bool,
     /// Part of each temporary name, so that a late write from a lost connection cannot reach the retry's file.
     pub connection: u64,
+    /// How many connections the run had before it was resumed.
+    pub earlier_connections: u64,
     pub leftovers: Leftovers,
 }
 
@@ -47,8 +51,14 @@ impl Store for Folder {
     async fn put(&self, name: &str, object: &Object, replace: bool) -> Result<(), Trouble> {
         let path = self.path_of(name);
         let folder = &path[..path.rfind('/').map_or(0, |slash| slash + 1)];
-        let temporary = format!("{folder}.spillway-{:032x}-{}.part", object.delivery_id, self.connection);
-        let mut temporary = Temporary { path: temporary, is_gone: false, leftovers: &self.leftovers };
+        let temporary =
+            |connection| format!("{folder}.spillway-{:032x}-{connection}.part", object.delivery_id);
+        if object.is_repeat {
+            let earlier = (0..self.earlier_connections).rev().take(MAX_EARLIER_CONNECTIONS).map(temporary);
+            join_all(earlier.map(|path| async move { self.remove(&path).await })).await;
+        }
+        let mut temporary =
+            Temporary { path: temporary(self.connection), is_gone: false, leftovers: &self.leftovers };
         // Renaming onto a name in use should fail, but some servers replace the file.
         let is_taken = async { !replace && self.session.exists(&path).await.unwrap_or(false) };
         let result = match join(is_taken, self.write(name, &temporary.path, object.as_ref())).await {
@@ -64,23 +74,20 @@ impl Store for Folder {
         self.session.exists(&self.path_of(name)).await.map_err(|failure| failure.trouble("look for the file"))
     }
 
-    async fn holds(&self, name: &str, body: &[u8]) -> Result<bool, Trouble> {
+    async fn read(&self, name: &str, mut take: impl FnMut(&[u8]) -> bool + Send) -> Result<(), Trouble> {
         let (session, trouble) = (&self.session, |failure: Failure| failure.trouble("read the file"));
         let open = session.open(self.path_of(name), OpenFlags::READ, FileAttributes::empty());
         let handle = session.answer(open).await.map_err(trouble)?.handle;
         let mut offset = 0;
-        let is_same = loop {
+        let result = loop {
             match session.answer(session.read(&handle, offset as u64, SAFE_DATA_BYTES as u32)).await {
-                Ok(read) if !read.data.is_empty() && body[offset..].starts_with(&read.data) => {
-                    offset += read.data.len()
-                }
-                Ok(read) => break Ok(read.data.is_empty() && offset == body.len()),
-                Err(Failure::Status(StatusCode::Eof, _)) => break Ok(offset == body.len()),
+                Ok(read) if !read.data.is_empty() && take(&read.data) => offset += read.data.len(),
+                Ok(_) | Err(Failure::Status(StatusCode::Eof, _)) => break Ok(()),
                 Err(failure) => break Err(trouble(failure)),
             }
         };
         let _ = session.answer(session.close(handle)).await;
-        is_same
+        result
     }
 
     async fn close(&self) {

@@ -7,10 +7,9 @@ mod session;
 mod settings;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use async_trait::async_trait;
-use spillway_core::sender::{ConnectError, Connection, Profile, Sender};
+use spillway_core::sender::{ConnectError, Connection, Profile, Sender, Start};
 use spillway_core::{Batch, Column, Error, SettingError};
 
 use self::folder::{Folder, Leftovers};
@@ -47,7 +46,6 @@ impl SenderSettings for SftpSettings {
             names: Arc::new(names),
             path: format!("{}/", self.path.trim_end_matches('/')),
             settings: self,
-            connections: AtomicU64::new(0),
             leftovers: Leftovers::default(),
         }))
     }
@@ -68,7 +66,6 @@ struct SftpSender {
     names: Arc<Names>,
     /// Ends in `/`.
     path: String,
-    connections: AtomicU64,
     leftovers: Leftovers,
 }
 
@@ -86,6 +83,10 @@ impl Sender for SftpSender {
         object_names::order_keys(batch)
     }
 
+    fn begin(&self, start: Start) {
+        self.names.begin(start);
+    }
+
     async fn connect(&self) -> Result<Box<dyn Connection>, ConnectError> {
         self.names.dead_end.check()?;
         let SftpSettings { path, upload_buffer_size, create_folders, .. } = &self.settings;
@@ -97,12 +98,14 @@ impl Sender for SftpSender {
         }
         let limit = session.max_write_bytes;
         let write_bytes = upload_buffer_size.iter().copied().chain(limit).min().unwrap_or(SAFE_DATA_BYTES);
+        let (connection, earlier_connections) = self.names.count_connection()?;
         let folder = Folder {
             session,
             path: self.path.clone(),
             write_bytes,
             create_folders: *create_folders,
-            connection: self.connections.fetch_add(1, Relaxed),
+            connection,
+            earlier_connections,
             leftovers: self.leftovers.clone(),
         };
         folder.remove_leftovers().await;
