@@ -1,6 +1,5 @@
 //! Calls that carry several items and answer for each.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use spillway_core::sender::{Answer, Fate, Report, Request};
@@ -33,10 +32,10 @@ pub(crate) trait BatchCall: Send + Sync + 'static {
     fn dead_end(&self) -> &DeadEnd;
 }
 
-/// Delivers `request` on a task of its own, which ends if the answer is dropped.
-pub(crate) fn deliver_later<C: BatchCall>(service: Arc<C>, request: Request) -> Answer {
+/// Runs `delivery` on a task of its own, which ends if the answer is dropped.
+pub(crate) fn answer_later(delivery: impl Future<Output = Report> + Send + 'static) -> Answer {
     let mut task = JoinSet::new();
-    task.spawn(async move { deliver(&*service, request).await });
+    task.spawn(delivery);
     Answer::Later(Box::pin(async move { task.join_next().await.and_then(Result::ok).unwrap_or_default() }))
 }
 
@@ -117,7 +116,7 @@ pub(crate) fn unanswered() -> Failure {
 }
 
 /// The fate of the `count` items that share `failure`.
-fn fate(service: &impl BatchCall, Failure { kind, reason, .. }: Failure, count: usize) -> Fate {
+pub(crate) fn fate(service: &impl BatchCall, Failure { kind, reason, .. }: Failure, count: usize) -> Fate {
     match kind {
         Kind::Refused if count > 1 => Fate::Suspect(reason),
         Kind::Refused => Fate::Refused(reason),

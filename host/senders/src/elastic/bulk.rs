@@ -152,6 +152,7 @@ impl Item<'_> {
             (200..300, _) => Fate::Confirmed,
             // Nothing but an earlier attempt at this delivery can have stored its ID.
             (409, "version_conflict_engine_exception") if has_unique_id => Fate::Confirmed,
+            (409, "version_conflict_engine_exception") => Fate::Duplicate(self.reason()),
             (429, _) | (503, "unavailable_shards_exception" | "cluster_block_exception") => {
                 Fate::Busy(self.reason(), None)
             }

@@ -10,7 +10,8 @@ fn encode(items: &[(Option<&str>, Option<&str>)], gives_ids: bool) -> (Bulk, Str
     let batch = Batch::new(BodyKind::Json, items.iter().map(|item| item.0).collect())
         .with_field(ELASTIC_ID, items.iter().map(|item| item.1).collect());
     let ids = (0..items.len() as u64).map(|index| ItemId { index, ..ItemId::default() }).collect();
-    let (bulk, body) = Bulk::encode(&Request { batch, ids, chunk_ends: Vec::new(), route: 0, is_repeat: false }, gives_ids);
+    let (bulk, body) =
+        Bulk::encode(&Request { batch, ids, chunk_ends: Vec::new(), route: 0, is_repeat: false }, gives_ids);
     (bulk, String::from_utf8(body).unwrap())
 }
 
@@ -40,7 +41,7 @@ fn fate_of(own_id: Option<&str>, status: u16, kind: &str) -> Fate {
 fn each_item_of_a_successful_reply_has_its_own_fate() {
     let conflict = "version_conflict_engine_exception";
     assert_eq!(fate_of(None, 409, conflict), Fate::Confirmed);
-    assert!(matches!(fate_of(Some("mine"), 409, conflict), Fate::Refused(_)));
+    assert!(matches!(fate_of(Some("mine"), 409, conflict), Fate::Duplicate(_)));
     assert_eq!(fate_of(None, 400, "bad"), Fate::Refused("status 400: bad: no: deeper".into()));
     assert!(matches!(fate_of(None, 429, "rejected_execution_exception"), Fate::Busy(..)));
     assert!(matches!(fate_of(None, 503, "unavailable_shards_exception"), Fate::Busy(..)));

@@ -11,7 +11,13 @@ use super::*;
 fn compose(settings: &HttpSettings, body: &str) -> Result<hyper::Request<Bytes>> {
     let (_, path) = Path::split_from(settings.url.expose()).unwrap();
     let batch = Batch::new(BodyKind::Json, Column::repeat(body.as_bytes(), 1));
-    let request = Request { batch, ids: vec![ItemId::default()].into(), chunk_ends: Vec::new(), route: 0, is_repeat: false };
+    let request = Request {
+        batch,
+        ids: vec![ItemId::default()].into(),
+        chunk_ends: Vec::new(),
+        route: 0,
+        is_repeat: false,
+    };
     Composer::new(settings, path).unwrap().compose(&request, HeaderMap::new())
 }
 

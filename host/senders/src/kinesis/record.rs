@@ -111,8 +111,13 @@ mod tests {
         for (name, value) in fields {
             batch = batch.with_field(*name, Column::repeat(value.as_bytes(), 1));
         }
-        let request =
-            Request { batch, ids: vec![ItemId::default()].into(), chunk_ends: Vec::new(), route: 0, is_repeat: false };
+        let request = Request {
+            batch,
+            ids: vec![ItemId::default()].into(),
+            chunk_ends: Vec::new(),
+            route: 0,
+            is_repeat: false,
+        };
         let encoder = Encoder { default_key: default_key.map(str::to_owned), max_bytes: 1000 };
         Ok(encoder.encode(&request, 0, body)?.0)
     }

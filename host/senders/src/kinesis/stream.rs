@@ -11,7 +11,7 @@ use spillway_core::sender::{Answer, Connection, Request};
 
 use super::backlog::Backlog;
 use super::record::{Encoder, Record};
-use crate::aws::batch::{BatchCall, Verdict, deliver, deliver_later, unanswered};
+use crate::aws::batch::{BatchCall, Verdict, answer_later, deliver, unanswered};
 use crate::aws::{Failure, Kind};
 use crate::toolkit::DeadEnd;
 
@@ -131,6 +131,7 @@ impl Connection for StreamConnection {
             // Calls that overlap would shuffle a key's records even when nothing fails.
             return Answer::Now(deliver(&*self.0, request).await);
         }
-        deliver_later(self.0.clone(), request)
+        let stream = self.0.clone();
+        answer_later(async move { deliver(&*stream, request).await })
     }
 }

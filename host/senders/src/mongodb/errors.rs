@@ -44,6 +44,7 @@ impl WriteError<'_> {
     pub fn fate(&self) -> Fate {
         let reason = describe(self.details);
         match self.code {
+            DUPLICATE_KEY => Fate::Duplicate(reason),
             code if PASSING.contains(&code) => Fate::Busy(reason, None),
             code if DOUBTFUL.contains(&code) => Fate::NoAnswer(reason),
             _ => Fate::Refused(reason),

@@ -92,13 +92,15 @@ fn fates_after(ordered: bool, reply: Document) -> (usize, Vec<&'static str>) {
     let batch =
         Batch::new(BodyKind::Json, ["{}", "{}", "{}", r#"{"_id":1}"#].map(Some).into_iter().collect());
     let ids = (0..4).map(|index| ItemId { index, ..ItemId::default() }).collect();
-    let mut insert = Insert::encode(&Request { batch, ids, chunk_ends: Vec::new(), route: 0, is_repeat: false }, true);
+    let mut insert =
+        Insert::encode(&Request { batch, ids, chunk_ends: Vec::new(), route: 0, is_repeat: false }, true);
     let all = [0, 1, 2, 3];
     let tried = insert.settle(&all, ordered, &reply);
     insert.settle(&all[tried..], ordered, &doc! {"n": 4 - tried as i32});
     let name = |fate: Fate| match fate {
         Fate::Confirmed => "confirmed",
         Fate::Refused(_) => "refused",
+        Fate::Duplicate(_) => "duplicate",
         Fate::Busy(..) => "busy",
         Fate::NoAnswer(_) => "unknown",
         other => panic!("{other:?}"),
@@ -114,7 +116,7 @@ fn error(index: i32, code: i32, key: &str) -> Document {
 fn a_duplicate_is_a_success_only_for_an_id_that_we_gave() {
     let errors = [error(0, 11000, "_id"), error(1, 11000, "email"), error(3, 11000, "_id")];
     let reply = doc! {"n": 1, "writeErrors": errors.to_vec()};
-    assert_eq!(fates_after(false, reply), (4, vec!["confirmed", "refused", "confirmed", "refused"]));
+    assert_eq!(fates_after(false, reply), (4, vec!["confirmed", "duplicate", "confirmed", "duplicate"]));
 }
 
 #[test]

@@ -59,7 +59,7 @@ impl Session for MsSqlSession {
     /// No constraint waits for the commit, so an error there is not about a row and may not mean a rollback.
     async fn commit(&mut self) -> Result<(), Trouble> {
         self.run("COMMIT TRANSACTION").await.map_err(|error| match trouble(error) {
-            Trouble::Row(reason) => Trouble::Lost(reason),
+            Trouble::Row(reason) | Trouble::Duplicate(reason) => Trouble::Lost(reason),
             other => other,
         })
     }
@@ -84,6 +84,8 @@ fn trouble(error: Error) -> Trouble {
         701 | 1204 | 1205 | 1222 | 3960 | 8645 | 8651 | 41301 | 41302 | 41305 | 41325 => {
             Trouble::Passing(reason)
         }
+        // A unique index, a primary key or a unique constraint.
+        2601 | 2627 => Trouble::Duplicate(reason),
         _ => Trouble::Row(reason),
     }
 }

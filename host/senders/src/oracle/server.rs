@@ -154,7 +154,10 @@ pub enum Cause {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        let reason = printable(error.to_string().lines().next().unwrap_or_default(), 500);
+        let text = error.to_string();
+        // A commit that was rolled back gives the cause on its second line.
+        let lines = text.lines().take(if text.starts_with("ORA-02091") { 2 } else { 1 });
+        let reason = printable(&lines.collect::<Vec<_>>().join("; "), 500);
         let cause = match error.kind() {
             ErrorKind::DbError(error) => match error.code() {
                 18

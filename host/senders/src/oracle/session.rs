@@ -10,6 +10,7 @@ use crate::sql::{Session, Statement, Table, Trouble};
 
 /// A deferred constraint failed, and the transaction was rolled back.
 const ROLLED_BACK: Cause = Cause::Server(2091);
+const UNIQUE_VIOLATED: Cause = Cause::Server(1);
 
 pub(super) struct OracleSession {
     pub client: Client,
@@ -36,6 +37,7 @@ impl Session for OracleSession {
 
     async fn commit(&mut self) -> Result<(), Trouble> {
         self.client.call(Connection::commit).await.map_err(|failure| match failure.cause {
+            ROLLED_BACK if failure.reason.contains("ORA-00001") => Trouble::Duplicate(failure.reason),
             ROLLED_BACK => Trouble::Row(failure.reason),
             _ => Trouble::Lost(failure.reason),
         })
@@ -70,6 +72,7 @@ fn trouble(Failure { reason, cause }: Failure) -> Trouble {
         | Cause::Server(942 | 1536 | 1653 | 1654 | 1688 | 1691 | 16000) => Trouble::Lost(reason),
         // A busy resource, a deadlock, a cancelled call, a lack of memory or undo, a changed package, a conflict.
         Cause::Server(51 | 54 | 60 | 1013 | 4031 | 4068 | 8177 | 30006 | 30036) => Trouble::Passing(reason),
+        UNIQUE_VIOLATED => Trouble::Duplicate(reason),
         Cause::Server(_) => Trouble::Row(reason),
     }
 }

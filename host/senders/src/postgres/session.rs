@@ -4,21 +4,23 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use futures_util::stream::FuturesOrdered;
-use futures_util::{SinkExt, TryStreamExt};
-use spillway_core::Column;
+use futures_util::future::join;
+use futures_util::stream::{self, FuturesOrdered};
+use futures_util::{SinkExt, StreamExt, TryStreamExt};
+use spillway_core::{Batch, Column};
 use tokio_postgres::error::Severity;
 use tokio_postgres::{Error, Statement as Prepared};
 
 use super::catalog::Description;
 use super::copy::CopyData;
-use super::insert::{self, Parameters, Untyped};
+use super::insert::{self, Inserter, Parameters, Untyped};
 use super::server::{Client, explain};
-use crate::sql::{Session, Statement, Trouble};
+use crate::sql::{Packed, Session, Statement, Trouble, pack};
 
 /// The server starts on a message only when all of it has come.
 const COPY_MESSAGE_BYTES: usize = 128 << 10;
 const MAX_PREPARED: usize = 256;
+const TRIALS_IN_FLIGHT: usize = 1024;
 
 pub(super) enum Body {
     Copy(CopyData),
@@ -129,6 +131,36 @@ impl Session for PostgresSession {
         self.check_table().await.map(|()| taken)
     }
 
+    /// `ON CONFLICT DO NOTHING` could not tell a duplicate from a row that a trigger dropped, and refuses a
+    /// deferrable key. So each row is inserted and taken back, without waiting for the one before.
+    async fn find_duplicates(&mut self, items: &Batch) -> Result<Vec<(u32, String)>, Trouble> {
+        let Packed { statements, refusals } = pack(&Inserter(&self.description.table), items);
+        let is_row = |&at: &u32| refusals.binary_search_by_key(&(at as usize), |refusal| refusal.0).is_err();
+        let (mut positions, mut found) = ((0..items.len() as u32).filter(is_row), Vec::new());
+        let begin = "BEGIN; SET CONSTRAINTS ALL IMMEDIATE; SAVEPOINT trial";
+        self.client.batch_execute(begin).await.map_err(trouble)?;
+        for Statement { columns, rows, body } in statements {
+            let (width, values) = (columns.len(), body.values.finish());
+            let insert = self.prepare_insert((columns, 1)).await.map_err(trouble)?;
+            let trial = |row: usize| {
+                let row = (row * width..(row + 1) * width).map(|at| Untyped(values.get(at)));
+                let row: Vec<_> = row.collect();
+                join(self.client.execute_raw(&insert, row), self.client.batch_execute("ROLLBACK TO trial"))
+            };
+            let mut trials = stream::iter(0..rows).map(trial).buffered(TRIALS_IN_FLIGHT);
+            while let Some((inserted, taken_back)) = trials.next().await {
+                taken_back.map_err(trouble)?;
+                // Any other refusal comes again when the row is written.
+                if let (Some(position), Err(Trouble::Duplicate(reason))) =
+                    (positions.next(), inserted.map_err(trouble))
+                {
+                    found.push((position, reason));
+                }
+            }
+        }
+        Ok(found)
+    }
+
     async fn commit(&mut self) -> Result<(), Trouble> {
         self.client.batch_execute("COMMIT").await.map_err(trouble)
     }
@@ -157,6 +189,8 @@ fn trouble(error: Error) -> Trouble {
         ("08" | "58", _) | (_, "40003" | "25006" | "53100") => Trouble::Lost(reason),
         // A deadlock or a conflict, a lack of memory, a lock that timed out, a cancelled statement.
         ("40" | "53", _) | (_, "55P03" | "57014") => Trouble::Passing(reason),
+        // A unique key, or an exclusion constraint, which a stored row breaks against itself.
+        (_, "23505" | "23P01") => Trouble::Duplicate(reason),
         _ => Trouble::Row(reason),
     }
 }

@@ -123,7 +123,7 @@ impl Settler<'_> {
                 refused("not stored: the key does not exist, and `When` is Exists")
             }
             (Said::Nothing, When::NotExists) => {
-                refused("not stored: the key exists, and `When` is NotExists")
+                Fate::Duplicate("not stored: the key exists, and `When` is NotExists".into())
             }
             (Said::Error(error), _) => {
                 let blames_the_key = !self.mixes_keys && matches!(code(&error), "WRONGTYPE" | "NOPERM");

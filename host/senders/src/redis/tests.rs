@@ -61,6 +61,7 @@ fn letters(report: &Report) -> String {
     let letter = |fate| match fate {
         Fate::Confirmed => 'C',
         Fate::Refused(_) => 'R',
+        Fate::Duplicate(_) => 'D',
         Fate::Busy(..) => 'B',
         Fate::Suspect(_) => 'S',
         Fate::NoAnswer(_) => '?',
@@ -95,7 +96,7 @@ fn strings_share_a_command_unless_each_has_a_condition() {
     assert_eq!(exchange(SetString, When::Always, &two, "-NOPERM key"), ("MSET a 0 b 1".into(), "SS".into()));
     assert_eq!(
         exchange(SetString, When::NotExists, &two, "$-1|+OK"),
-        ("SET a 0 NX|SET b 1 NX".into(), "RC".into())
+        ("SET a 0 NX|SET b 1 NX".into(), "DC".into())
     );
 }
 

@@ -1,38 +1,38 @@
-use std::sync::{Arc, OnceLock};
+use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use fe2o3_amqp::connection::{ConnectionHandle, OpenError};
-use fe2o3_amqp::link::{SendError, SenderAttachError};
 use fe2o3_amqp::sasl_profile::SaslProfile;
-use fe2o3_amqp::session::SessionHandle;
-use fe2o3_amqp::types::definitions::{Error, SenderSettleMode};
 use fe2o3_amqp::types::sasl::SaslCode;
-use fe2o3_amqp::{Sender as Link, Session};
-use spillway_core::ColumnBuilder;
+use futures_util::future::join_all;
+use spillway_core::Column;
+use spillway_core::fields::SERVICE_BUS_QUEUE_OR_TOPIC_NAME as ENTITY;
 use spillway_core::sender::ConnectError::{self, Refused, Unreachable};
 use spillway_core::sender::{Answer, Connection, Fate, Report, Request};
-use tokio::sync::{oneshot, watch};
-use tokio::task::{JoinSet, unconstrained};
+use spillway_core::text::printable;
+use tokio::task::JoinSet;
 
 use super::Plan;
-use super::message::Labels;
-use super::outcome::{describe, describe_failure, fate_of, is_lasting};
-use crate::toolkit::{one_line, refused};
+use super::entity::Entity;
+use super::outcome::turned_away;
+use crate::toolkit::{one_line, parts, refused};
 
 const KEEP_ALIVE: Duration = Duration::from_secs(30);
 const GOODBYE: Duration = Duration::from_secs(1);
 const PIPE_BYTES: usize = 256 << 10;
+/// Each takes one of the connection's 256 channels, and so does a refused one until the broker lets it go.
+const MAX_ENTITIES: usize = 100;
+const MAX_NAME_BYTES: usize = 260;
 
 pub(super) struct ServiceBusConnection {
     plan: Arc<Plan>,
-    link: Link,
-    /// They own the socket and the session. The client library would go on sending after being dropped.
-    _tasks: JoinSet<()>,
-    goodbye: oneshot::Sender<()>,
-    /// Closes when the session has ended. The library leaves its deliveries waiting then.
-    session: watch::Receiver<()>,
-    lost: Arc<OnceLock<Arc<str>>>,
+    /// It owns the socket. The client library would go on sending after being dropped.
+    _task: JoinSet<()>,
+    connection: ConnectionHandle<()>,
+    entities: HashMap<String, Entity>,
+    links: u64,
 }
 
 impl ServiceBusConnection {
@@ -52,33 +52,42 @@ impl ServiceBusConnection {
         let builder = fe2o3_amqp::Connection::builder().container_id("spillway").scheme("amqp");
         let builder = builder.hostname(&*namespace.address.host).max_frame_size(64 << 10).sasl_profile(login);
         let mut connection = builder.open_with_stream(pipe).await.map_err(cannot_open)?;
-        let mut session =
-            Session::begin(&mut connection).await.map_err(|error| Unreachable(one_line(&error)))?;
-        let link = Link::builder()
-            .name("spillway")
-            .target(&*plan.entity)
-            .sender_settle_mode(SenderSettleMode::Unsettled);
-        let link = link.attach(&mut session).await.map_err(cannot_attach)?;
-        let ((goodbye, farewell), (alive, watched)) = (oneshot::channel(), watch::channel(()));
-        tasks.spawn(keep_session(connection, session, farewell, alive));
-        Ok(Self { plan, link, _tasks: tasks, goodbye, session: watched, lost: Arc::default() })
+        let entities =
+            [(plan.entity.clone(), Entity::attach(&mut connection, &plan.entity, 0).await?)].into();
+        Ok(Self { plan, _task: tasks, connection, entities, links: 1 })
     }
-}
 
-async fn keep_session(
-    mut connection: ConnectionHandle<()>,
-    mut session: SessionHandle<()>,
-    goodbye: oneshot::Receiver<()>,
-    _alive: watch::Sender<()>,
-) {
-    tokio::select! {
-        _ = session.on_end() => {}
-        _ = goodbye => drop((session.end().await, connection.close().await)),
+    /// The link to the queue or topic of this name, or the fate of the items that name it.
+    async fn entity(&mut self, name: &str) -> Result<&mut Entity, Fate> {
+        if !self.entities.contains_key(name) {
+            if name.is_empty()
+                || name.len() > MAX_NAME_BYTES
+                || !name.bytes().all(|byte| byte.is_ascii_graphic())
+            {
+                let expected = "printable ASCII characters without a space";
+                return Err(refused(format_args!(
+                    "MetaData.{ENTITY} is not 1 to {MAX_NAME_BYTES} {expected}"
+                )));
+            }
+            if self.entities.len() == MAX_ENTITIES {
+                return Err(refused(format_args!(
+                    "a sender reaches at most {MAX_ENTITIES} queues and topics"
+                )));
+            }
+            self.links += 1;
+            let entity =
+                Entity::attach(&mut self.connection, name, self.links).await.map_err(
+                    |error| match error {
+                        Refused(reason) => {
+                            refused(format_args!("`{}`: {reason}", printable(name, MAX_NAME_BYTES)))
+                        }
+                        Unreachable(reason) => Fate::NotSent(reason.into()),
+                    },
+                )?;
+            self.entities.insert(name.to_owned(), entity);
+        }
+        Ok(self.entities.get_mut(name).expect("it is attached"))
     }
-}
-
-fn turned_away(error: &Error) -> ConnectError {
-    if is_lasting(error) { Refused(describe(error)) } else { Unreachable(describe(error)) }
 }
 
 fn cannot_open(error: OpenError) -> ConnectError {
@@ -92,62 +101,46 @@ fn cannot_open(error: OpenError) -> ConnectError {
     }
 }
 
-fn cannot_attach(error: SenderAttachError) -> ConnectError {
-    match error {
-        SenderAttachError::RemoteClosedWithError(error) => turned_away(&error),
-        SenderAttachError::IncomingTargetIsNone => Refused("the broker refused the queue or topic".into()),
-        error => Unreachable(one_line(&error)),
-    }
-}
-
 #[async_trait]
 impl Connection for ServiceBusConnection {
     async fn send(&mut self, request: Request) -> Answer {
-        let (plan, lost, mut session) = (self.plan.clone(), self.lost.clone(), self.session.clone());
-        let (mut deliveries, mut ids) = (Vec::with_capacity(request.batch.len()), ColumnBuilder::default());
-        for position in 0..request.batch.len() {
-            let message = Labels::defaults(&plan.settings).message(&request, position);
-            ids.push(message.as_ref().ok().map(|(_, id)| id.as_bytes()));
-            deliveries.push(match (message, lost.get()) {
-                (Err(error), _) => Err(refused(error)),
-                (Ok(_), Some(reason)) => Err(Fate::NotSent(reason.clone())),
-                // An error here means that its last frame was never queued.
-                (Ok((message, _)), None) => {
-                    self.link.send_batchable(message).await.map_err(|error| match error {
-                        SendError::MessageSizeExceeded(_) | SendError::MessageEncodeError => {
-                            refused(one_line(&error))
-                        }
-                        error => Fate::NotSent(lost.get_or_init(|| describe_failure(&error).into()).clone()),
-                    })
-                }
+        let plan = self.plan.clone();
+        if request.batch.field(ENTITY).is_none() {
+            let own = self.entities.get_mut(&plan.entity).expect("it was attached first");
+            return Answer::Later(Box::pin(own.send(&plan, &request).await));
+        }
+        let mut answers = Vec::new();
+        for (name, positions) in parts::group_by(&request, ENTITY) {
+            let sent = match name.map(|name| name.unwrap_or(&plan.entity)) {
+                Err(error) => Err(refused(error)),
+                Ok(name) => match self.entity(name).await {
+                    Err(fate) => Err(fate),
+                    Ok(entity) => Ok((
+                        entity.send(&plan, &parts::select(&request, &positions)).await,
+                        plan.address_of(name),
+                    )),
+                },
+            };
+            answers.push(async move {
+                let report = match sent {
+                    Ok((answer, address)) => {
+                        let mut report = answer.await;
+                        report.destinations = Some(Column::repeat(address.as_bytes(), positions.len()));
+                        report
+                    }
+                    Err(fate) => Report::all(positions.len(), fate),
+                };
+                (positions, report)
             });
         }
-        Answer::Later(Box::pin(async move {
-            let mut report = Report::default();
-            for delivery in deliveries {
-                let lose = |reason: &str| Fate::NoAnswer(lost.get_or_init(|| reason.into()).clone());
-                let fate = match delivery {
-                    Ok(outcome) => tokio::select! {
-                        biased;
-                        // Out of its turn's budget, an answer that has come would look as if it had not.
-                        outcome = unconstrained(outcome) => {
-                            outcome.map_or_else(|error| lose(&describe_failure(&error)), fate_of)
-                        }
-                        _ = session.changed() => lose("the broker ended the connection"),
-                    },
-                    Err(fate) => fate,
-                };
-                report.push(1, fate);
-            }
-            (report.receipts, report.connection_lost) = (Some(ids.finish()), lost.get().cloned());
-            report
-        }))
+        Answer::Later(Box::pin(async move { parts::merge(&join_all(answers).await) }))
     }
 
     async fn close(mut self: Box<Self>) -> spillway_core::Result<()> {
         // Every message is answered, so nothing depends on the broker hearing this.
         let goodbye = async {
-            let _ = (self.link.close().await, self.goodbye.send(()), self.session.changed().await);
+            join_all(self.entities.drain().map(|(_, entity)| entity.close())).await;
+            let _ = self.connection.close().await;
         };
         let _ = tokio::time::timeout(GOODBYE, goodbye).await;
         Ok(())

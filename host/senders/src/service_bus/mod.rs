@@ -1,6 +1,7 @@
 //! `ServiceBus`: sends to an Azure Service Bus queue or topic over AMQP 1.0.
 
 mod connection;
+mod entity;
 mod message;
 mod namespace;
 mod outcome;
@@ -52,17 +53,23 @@ struct Plan {
     entity: String,
 }
 
+impl Plan {
+    fn address_of(&self, entity: &str) -> String {
+        format!("sb://{}/{}", self.endpoint.address, entity.trim_start_matches('/'))
+    }
+}
+
 struct ServiceBusSender(Arc<Plan>);
 
 #[async_trait]
 impl Sender for ServiceBusSender {
     fn profile(&self) -> Profile {
-        let Plan { settings, endpoint, entity, .. } = &*self.0;
+        let Plan { settings, entity, .. } = &*self.0;
         Profile {
             deduplicates: settings.duplicate_detection,
             max_items: 128,
             pipeline: 8,
-            ..Profile::new(format!("sb://{}/{}", endpoint.address, entity.trim_start_matches('/')))
+            ..Profile::new(self.0.address_of(entity))
         }
     }
 

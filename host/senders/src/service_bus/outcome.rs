@@ -5,7 +5,7 @@ use std::time::Duration;
 use fe2o3_amqp::link::{LinkStateError, SendError};
 use fe2o3_amqp::types::definitions::{AmqpError, Error, ErrorCondition};
 use fe2o3_amqp::types::messaging::{Outcome, Rejected};
-use spillway_core::sender::Fate;
+use spillway_core::sender::{ConnectError, Fate};
 use spillway_core::text::printable;
 
 use crate::toolkit::one_line;
@@ -14,7 +14,7 @@ const MAX_ERROR_CHARS: usize = 500;
 /// A throttled namespace gets new credits every second.
 const THROTTLE_WAIT: Duration = Duration::from_secs(2);
 
-pub(super) fn describe(error: &Error) -> String {
+fn describe(error: &Error) -> String {
     let condition = serde_json::to_value(&error.condition).unwrap_or_default();
     let description = error.description.as_deref().unwrap_or("no reason given");
     printable(&format!("{description} ({})", condition.as_str().unwrap_or("error")), MAX_ERROR_CHARS)
@@ -29,8 +29,13 @@ pub(super) fn describe_failure(error: &SendError) -> String {
     }
 }
 
+pub(super) fn turned_away(error: &Error) -> ConnectError {
+    let kind = if is_lasting(error) { ConnectError::Refused } else { ConnectError::Unreachable };
+    kind(describe(error))
+}
+
 /// Whether the same thing would be refused again.
-pub(super) fn is_lasting(error: &Error) -> bool {
+fn is_lasting(error: &Error) -> bool {
     use AmqpError::{InvalidField, NotAllowed, NotFound, UnauthorizedAccess};
     match &error.condition {
         ErrorCondition::AmqpError(NotFound | UnauthorizedAccess | NotAllowed | InvalidField) => true,

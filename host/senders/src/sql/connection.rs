@@ -10,6 +10,7 @@ use tokio::task::JoinHandle;
 
 use super::rows::report;
 use super::{Packed, Statement};
+use crate::toolkit::parts::{self, Positions};
 
 const CHANGED: &str = "the table's columns have changed";
 const SKIPPED: &str = "the server skipped the row, as a trigger, a rule or an index can make it";
@@ -19,6 +20,8 @@ const SKIPPED: &str = "the server skipped the row, as a trigger, a rule or an in
 pub enum Trouble {
     /// The server refused it, and some row may be the cause.
     Row(String),
+    /// The same, because the table has a row with that row's key.
+    Duplicate(String),
     /// The server refused it, and may take the same rows later.
     Passing(String),
     /// The connection is of no more use. If the step was a commit, it may have taken effect.
@@ -35,6 +38,12 @@ pub trait Session: Send + 'static {
 
     /// Begins a transaction and runs `statements` in it. Returns how many rows the server took.
     async fn write(&mut self, statements: Vec<Statement<Self::Body>>) -> Result<u64, Trouble>;
+
+    /// Begins a transaction, and tries each item by itself without keeping it. For each that the server refuses
+    /// as a duplicate, gives its position and the reason. A session that has no quick way to do so finds none.
+    async fn find_duplicates(&mut self, _items: &Batch) -> Result<Vec<(u32, String)>, Trouble> {
+        Ok(Vec::new())
+    }
 
     /// Commits the transaction.
     async fn commit(&mut self) -> Result<(), Trouble>;
@@ -58,6 +67,8 @@ type Pack<B> = dyn Fn(&Batch) -> Packed<B> + Send + Sync;
 struct Job<B> {
     items: usize,
     packed: Packed<B>,
+    /// The items, if the table may hold them already.
+    repeated: Option<Batch>,
     reply: oneshot::Sender<Report>,
 }
 
@@ -78,7 +89,9 @@ impl<B: Send + 'static> TableConnection<B> {
     ) -> Box<dyn Connection> {
         // The profile's `pipeline` bounds the queue.
         let (jobs, queue) = mpsc::unbounded_channel();
-        Box::new(Self { pack: Arc::new(pack), jobs, worker: Worker(tokio::spawn(work(session, queue))) })
+        let pack: Arc<Pack<B>> = Arc::new(pack);
+        let writer = Writer { session, pack: pack.clone(), lost: None };
+        Box::new(Self { pack, jobs, worker: Worker(tokio::spawn(writer.work(queue))) })
     }
 }
 
@@ -86,12 +99,13 @@ impl<B: Send + 'static> TableConnection<B> {
 impl<B: Send + 'static> Connection for TableConnection<B> {
     async fn send(&mut self, request: Request) -> Answer {
         let (items, pack) = (request.batch.len(), self.pack.clone());
+        let repeated = request.is_repeat.then(|| request.batch.clone());
         let packed = match tokio::task::spawn_blocking(move || pack(&request.batch)).await {
             Ok(packed) => packed,
             Err(error) => return Answer::Now(Report::all(items, Fate::Suspect(error.to_string().into()))),
         };
         let (reply, answer) = oneshot::channel();
-        if self.jobs.send(Job { items, packed, reply }).is_err() {
+        if self.jobs.send(Job { items, packed, repeated, reply }).is_err() {
             return Answer::Now(Report::all(items, Fate::NotSent("the database client has stopped".into())));
         }
         Answer::Later(Box::pin(async move {
@@ -111,56 +125,101 @@ impl<B: Send + 'static> Connection for TableConnection<B> {
     }
 }
 
-async fn work<S: Session>(mut session: S, mut queue: mpsc::UnboundedReceiver<Job<S::Body>>) {
-    let mut lost: Option<Arc<str>> = None;
-    while let Some(Job { items, packed, reply }) = queue.recv().await {
-        let fate = match &lost {
-            Some(reason) => Fate::NotSent(reason.clone()),
-            None => transact(&mut session, packed.statements, &mut lost).await,
-        };
-        let mut report = report(items, packed.refusals, &fate);
-        report.connection_lost = lost.clone();
-        let _ = reply.send(report);
-    }
-    if lost.is_none() {
-        session.close().await;
-    }
+struct Writer<S: Session> {
+    session: S,
+    pack: Arc<Pack<S::Body>>,
+    lost: Option<Arc<str>>,
 }
 
-/// The fate that all the rows of `statements` share.
-async fn transact<S: Session>(
-    session: &mut S,
-    statements: Vec<Statement<S::Body>>,
-    lost: &mut Option<Arc<str>>,
-) -> Fate {
-    let rows: usize = statements.iter().map(|statement| statement.rows).sum();
-    if rows == 0 {
-        return Fate::Confirmed;
-    }
-    let trouble = match session.write(statements).await {
-        Ok(taken) if taken < rows as u64 => Trouble::Row(SKIPPED.into()),
-        Ok(_) => match session.commit().await {
-            Ok(()) => return Fate::Confirmed,
-            Err(Trouble::Lost(reason)) => return Fate::NoAnswer(lost.insert(reason.into()).clone()),
-            Err(trouble) => trouble,
-        },
-        Err(trouble) => trouble,
-    };
-    let fate = match trouble {
-        Trouble::Lost(reason) => return Fate::NotSent(lost.insert(reason.into()).clone()),
-        Trouble::Changed => return Fate::NotSent(lost.insert(CHANGED.into()).clone()),
-        Trouble::Passing(reason) => Fate::Busy(reason.into(), None),
-        Trouble::Row(reason) if rows == 1 => Fate::Refused(reason.into()),
-        Trouble::Row(reason) => Fate::Suspect(reason.into()),
-    };
-    match session.roll_back().await {
-        Ok(()) => {}
-        Err(Trouble::Changed) => return Fate::NotSent(lost.insert(CHANGED.into()).clone()),
-        Err(Trouble::Row(reason) | Trouble::Passing(reason) | Trouble::Lost(reason)) => {
-            *lost = Some(reason.into())
+impl<S: Session> Writer<S> {
+    async fn work(mut self, mut queue: mpsc::UnboundedReceiver<Job<S::Body>>) {
+        while let Some(Job { items, packed, repeated, reply }) = queue.recv().await {
+            let (fate, has_duplicate) = self.transact(packed.statements).await;
+            let sifted = match repeated.filter(|_| has_duplicate && self.lost.is_none()) {
+                Some(batch) => self.sift(&batch).await,
+                None => None,
+            };
+            let mut report = sifted.unwrap_or_else(|| report(items, packed.refusals, &fate));
+            report.connection_lost = self.lost.clone();
+            let _ = reply.send(report);
+        }
+        if self.lost.is_none() {
+            self.session.close().await;
         }
     }
-    fate
+
+    /// The fate that all the rows of `statements` share, and whether it hides a duplicate among them.
+    async fn transact(&mut self, statements: Vec<Statement<S::Body>>) -> (Fate, bool) {
+        let rows: usize = statements.iter().map(|statement| statement.rows).sum();
+        if let Some(reason) = &self.lost {
+            return (Fate::NotSent(reason.clone()), false);
+        } else if rows == 0 {
+            return (Fate::Confirmed, false);
+        }
+        let trouble = match self.session.write(statements).await {
+            Ok(taken) if taken < rows as u64 => Trouble::Row(SKIPPED.into()),
+            Ok(_) => match self.session.commit().await {
+                Ok(()) => return (Fate::Confirmed, false),
+                Err(Trouble::Lost(reason)) => return (Fate::NoAnswer(self.lose(reason)), false),
+                Err(trouble) => trouble,
+            },
+            Err(trouble) => trouble,
+        };
+        let has_duplicate = rows > 1 && matches!(trouble, Trouble::Duplicate(_));
+        (self.give_up(trouble, rows).await, has_duplicate)
+    }
+
+    /// Sets the duplicates aside and writes the other rows. After a crash every row may be a duplicate, and
+    /// halving would take two transactions for each.
+    async fn sift(&mut self, batch: &Batch) -> Option<Report> {
+        let found = match self.session.find_duplicates(batch).await {
+            Ok(found) => found,
+            Err(trouble) => return Some(Report::all(batch.len(), self.give_up(trouble, batch.len()).await)),
+        };
+        self.roll_back().await;
+        if found.is_empty() {
+            return None;
+        }
+        let (mut duplicates, mut refusals) = (Positions::new(), Report::default());
+        for (position, reason) in found {
+            duplicates.push(position);
+            refusals.push(1, Fate::Duplicate(reason.into()));
+        }
+        let others: Positions =
+            (0..batch.len() as u32).filter(|at| duplicates.binary_search(at).is_err()).collect();
+        let packed = (self.pack)(&batch.gather(&others));
+        let written = report(others.len(), packed.refusals, &self.transact(packed.statements).await.0);
+        Some(parts::merge(&[(duplicates, refusals), (others, written)]))
+    }
+
+    /// Ends a transaction of `rows` rows that met with `trouble`, and gives their fate.
+    async fn give_up(&mut self, trouble: Trouble, rows: usize) -> Fate {
+        let fate = match trouble {
+            Trouble::Lost(reason) => return Fate::NotSent(self.lose(reason)),
+            Trouble::Changed => return Fate::NotSent(self.lose(CHANGED)),
+            Trouble::Passing(reason) => Fate::Busy(reason.into(), None),
+            Trouble::Row(reason) | Trouble::Duplicate(reason) if rows > 1 => Fate::Suspect(reason.into()),
+            Trouble::Row(reason) => Fate::Refused(reason.into()),
+            Trouble::Duplicate(reason) => Fate::Duplicate(reason.into()),
+        };
+        self.roll_back().await.unwrap_or(fate)
+    }
+
+    /// Gives the rows another fate if it turns out that none of them is to blame.
+    async fn roll_back(&mut self) -> Option<Fate> {
+        use Trouble::{Changed, Duplicate, Lost, Passing, Row};
+        match self.session.roll_back().await.err()? {
+            Changed => Some(Fate::NotSent(self.lose(CHANGED))),
+            Row(reason) | Duplicate(reason) | Passing(reason) | Lost(reason) => {
+                self.lose(reason);
+                None
+            }
+        }
+    }
+
+    fn lose(&mut self, reason: impl Into<Arc<str>>) -> Arc<str> {
+        self.lost.insert(reason.into()).clone()
+    }
 }
 
 #[cfg(test)]
@@ -194,24 +253,40 @@ mod tests {
         async fn close(self) {}
     }
 
+    fn statement(rows: usize) -> Vec<Statement<()>> {
+        vec![Statement { columns: vec![0], rows, body: () }]
+    }
+
+    fn writer(write: Result<u64, Trouble>, commit: Result<(), Trouble>) -> Writer<Script> {
+        let pack = |batch: &Batch| Packed { statements: statement(batch.len()), refusals: Vec::new() };
+        Writer { session: Script { write, commit, steps: String::new() }, pack: Arc::new(pack), lost: None }
+    }
+
     #[tokio::test]
     async fn only_a_lost_commit_leaves_rows_in_doubt() {
-        let [row, passing, lost] =
-            [Trouble::Row, Trouble::Passing, Trouble::Lost].map(|kind| kind("why".into()));
+        let [row, duplicate, passing, lost] =
+            [Trouble::Row, Trouble::Duplicate, Trouble::Passing, Trouble::Lost]
+                .map(|kind| kind("why".into()));
         for (write, commit, fate, steps) in [
             (Ok(2), Ok(()), Fate::Confirmed, "commit "),
             (Ok(1), Ok(()), Fate::Suspect(SKIPPED.into()), "roll back"),
             (Err(row.clone()), Ok(()), Fate::Suspect("why".into()), "roll back"),
+            (Err(duplicate), Ok(()), Fate::Suspect("why".into()), "roll back"),
             (Err(passing), Ok(()), Fate::Busy("why".into(), None), "roll back"),
             (Err(lost.clone()), Ok(()), Fate::NotSent("why".into()), ""),
             (Ok(2), Err(row), Fate::Suspect("why".into()), "commit roll back"),
             (Ok(2), Err(lost), Fate::NoAnswer("why".into()), "commit "),
         ] {
-            let (mut script, mut lost) = (Script { write, commit, steps: String::new() }, None);
-            let statements = vec![Statement { columns: vec![0], rows: 2, body: () }];
-            assert_eq!(transact(&mut script, statements, &mut lost).await, fate);
-            assert_eq!(script.steps, steps);
-            assert_eq!(lost.is_some(), matches!(fate, Fate::NotSent(_) | Fate::NoAnswer(_)));
+            let mut writer = writer(write, commit);
+            assert_eq!(writer.transact(statement(2)).await.0, fate);
+            assert_eq!(writer.session.steps, steps);
+            assert_eq!(writer.lost.is_some(), matches!(fate, Fate::NotSent(_) | Fate::NoAnswer(_)));
         }
+    }
+
+    #[tokio::test]
+    async fn a_lone_row_is_named_as_a_duplicate() {
+        let mut writer = writer(Err(Trouble::Duplicate("why".into())), Ok(()));
+        assert_eq!(writer.transact(statement(1)).await, (Fate::Duplicate("why".into()), false));
     }
 }

@@ -159,8 +159,13 @@ mod tests {
         for (name, value) in fields {
             batch = batch.with_field(*name, Column::repeat(value.as_bytes(), 1));
         }
-        let request =
-            Request { batch, ids: vec![ItemId::default()].into(), chunk_ends: Vec::new(), route: 0, is_repeat: false };
+        let request = Request {
+            batch,
+            ids: vec![ItemId::default()].into(),
+            chunk_ends: Vec::new(),
+            route: 0,
+            is_repeat: false,
+        };
         let body_encoding = BodyEncoding::Text;
         let encoder = Encoder { is_fifo, group_id: None, delay_seconds: None, body_encoding, max_bytes: 100 };
         encoder.encode(&request, 0, body.as_bytes())

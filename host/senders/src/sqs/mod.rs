@@ -1,5 +1,6 @@
 //! `SqsQueue`: sends items to a standard or FIFO queue of Amazon SQS, ten to a call.
 
+mod connection;
 mod message;
 mod queue;
 mod settings;
@@ -9,20 +10,29 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use aws_config::SdkConfig;
 use aws_sdk_sqs::Client;
-use aws_sdk_sqs::types::QueueAttributeName::MaximumMessageSize;
 use spillway_core::sender::{ConnectError, Connection, Profile, Sender};
 use spillway_core::{Batch, Column, SettingError};
 use url::Url;
 
+use self::connection::QueueConnection;
 use self::message::{AN_ID, Encoder, MAX_DELAY_SECONDS, as_id};
-use self::queue::{Queue, QueueConnection};
+use self::queue::Queue;
 pub use self::settings::{BodyEncoding, SqsQueueSettings};
 use crate::SenderSettings;
-use crate::aws::{Account, Failure, login_of, permitted};
+use crate::aws::{Account, Failure, login_of};
 use crate::toolkit::DeadEnd;
 
 /// Of a message, and of a call.
 const MAX_BYTES: usize = 1 << 20;
+const A_NAME: &str = "a name has up to 80 letters, digits, `-` and `_`, and may end in `.fifo`";
+const MAX_NAME_BYTES: usize = 80;
+
+/// `None` if this is not a queue's name.
+fn is_fifo(name: &str) -> Option<bool> {
+    let stem = name.strip_suffix(".fifo").unwrap_or(name);
+    let is_word = stem.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+    (is_word && !stem.is_empty() && name.len() <= MAX_NAME_BYTES).then_some(stem != name)
+}
 
 impl SenderSettings for SqsQueueSettings {
     const KEY: &'static str = "SqsQueue";
@@ -35,13 +45,8 @@ impl SenderSettings for SqsQueueSettings {
             (None, Some(url)) => ("QueueUrl", url.path().rsplit('/').next().unwrap_or_default()),
             _ => return Err(SettingError::new("give either `QueueName` or `QueueUrl`")),
         };
-        let stem = name.strip_suffix(".fifo").unwrap_or(name);
-        if stem.is_empty() || !stem.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
-        {
-            let help = "a name has letters, digits, `-` and `_`, and may end in `.fifo`";
-            return Err(SettingError::new("this names no queue").help(help).under(key));
-        }
-        let is_fifo = stem != name;
+        let is_fifo =
+            is_fifo(name).ok_or_else(|| SettingError::new("this names no queue").help(A_NAME).under(key))?;
         if self.message_group_id.as_ref().is_some_and(|id| as_id(id.as_bytes()).is_none()) {
             return Err(SettingError::new(format_args!("a group is {AN_ID}")).under("MessageGroupId"));
         }
@@ -105,16 +110,9 @@ impl Sender for SqsSender {
                 url.ok_or_else(|| ConnectError::Refused("the service gave no URL for the queue".into()))?
             }
         };
-        let question = client.get_queue_attributes().queue_url(&url).attribute_names(MaximumMessageSize);
-        let attributes = permitted(question.send().await)?.and_then(|answer| answer.attributes);
-        let limit = attributes.and_then(|attributes| attributes.get(&MaximumMessageSize)?.parse().ok());
-        let encoder = Encoder { max_bytes: limit.unwrap_or(MAX_BYTES), ..self.encoder.clone() };
-        Ok(Box::new(QueueConnection(Arc::new(Queue {
-            client,
-            url,
-            encoder,
-            dead_end: self.dead_end.clone(),
-        }))))
+        let (encoder, dead_end) = (self.encoder.clone(), self.dead_end.clone());
+        let queue = Queue { client, url, encoder, is_named_by_items: false, dead_end };
+        Ok(Box::new(QueueConnection::new(queue.found().await?)))
     }
 }
 

@@ -42,7 +42,8 @@ mod tests {
             let [route, pass, source, part] = [0, 2, 4, 6].map(|shift| digits >> shift & 3);
             let ids = [0, 1, 256, 1 << 40].map(|index| ItemId { pass: pass.into(), source, index, part });
             let (batch, ids) = (Batch::empty(), ids.to_vec().into());
-            let request = Request { batch, ids, chunk_ends: Vec::new(), route: route.into(), is_repeat: false };
+            let request =
+                Request { batch, ids, chunk_ends: Vec::new(), route: route.into(), is_repeat: false };
             let series = [0, 1, 2, 3].map(|position| rising_id(&request, position));
             assert!(series.is_sorted());
             all.extend(series);

@@ -6,6 +6,7 @@ pub mod documents;
 mod endpoint;
 mod errors;
 mod metadata;
+pub mod parts;
 mod scalar;
 #[cfg(test)]
 pub(crate) mod testing;
