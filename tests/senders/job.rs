@@ -47,7 +47,7 @@ impl Job {
     pub fn yaml(&self) -> String {
         const HEAD: &str = "\
 DataSources:
-  - {Name: items, Generator: FromJsonLines, GeneratorConfiguration: {Path: items.jsonl}}
+  - {Name: items, Generator: FromJsonLines, GeneratorConfiguration: {Path: items.jsonl, DeadLetters: Any}}
 Sessions:
   - Name: test
     Publishers:
@@ -64,6 +64,12 @@ Sessions:
     #[track_caller]
     pub fn run(&self) -> Finished {
         self.start().wait()
+    }
+
+    /// Goes on with the last run, to its end.
+    #[track_caller]
+    pub fn resume(&self) -> Finished {
+        self.workdir.start(&self.yaml(), &["--resume", "last"]).wait()
     }
 
     #[track_caller]
@@ -148,7 +154,7 @@ Sessions:
 
     /// The index of the item that each body is.
     #[track_caller]
-    fn identify<T: Target>(&self, bodies: Vec<Vec<u8>>) -> Vec<usize> {
+    pub fn identify<T: Target>(&self, bodies: Vec<Vec<u8>>) -> Vec<usize> {
         let comparable = |body: &[u8]| if T::KEEPS_BYTES { body.to_vec() } else { canonical(body) };
         let known = self.items.iter().enumerate();
         let known: HashMap<_, _> =

@@ -12,12 +12,15 @@ mod support;
 mod amqp;
 mod framing;
 mod job;
+mod resuming;
 mod target;
 
 #[cfg(any(feature = "s3", feature = "sqs", feature = "kinesis"))]
 mod aws;
 #[cfg(feature = "elastic")]
 mod elastic;
+#[cfg(all(feature = "kafka", feature = "mssql", feature = "service-bus", feature = "sqs"))]
+mod examples;
 mod file;
 #[cfg(feature = "http")]
 mod http;
@@ -29,6 +32,8 @@ mod kinesis;
 mod mongodb;
 #[cfg(feature = "mssql")]
 mod mssql;
+#[cfg(any(feature = "s3", feature = "sftp"))]
+mod objects;
 #[cfg(feature = "oracle")]
 mod oracle;
 #[cfg(feature = "postgres")]
@@ -49,3 +54,5 @@ mod sqs;
 mod stdout;
 #[cfg(any(feature = "postgres", feature = "mssql", feature = "oracle"))]
 mod tables;
+#[cfg(any(feature = "mssql", feature = "oracle"))]
+mod watermarks;

@@ -4,6 +4,7 @@ use std::io::Write;
 use std::time::Duration;
 
 use crate::job::{Audit, Job};
+pub use crate::resuming::{a_killed_run_resumes_and_loses_nothing, three_shards_store_what_one_process_does};
 use crate::support::{Fault, Finished, Port, Proxy};
 use crate::target::{Choosy, Durable, Guarded, Item, Limited, Remote, Target};
 
@@ -14,11 +15,11 @@ macro_rules! suite {
     };
     (@case $target:ty, basics) => {
         suite!($target: every_item_arrives, awkward_text_survives, chunks_arrive, an_empty_source_sends_nothing,
-            checking_the_connection_sends_nothing);
+            checking_the_connection_sends_nothing, three_shards_store_what_one_process_does);
     };
     (@case $target:ty, faults) => {
         suite!($target: a_target_that_is_down_fails_the_run, a_cut_connection_is_survived, a_short_outage_is_survived,
-            a_long_outage_stops_the_publisher);
+            a_long_outage_stops_the_publisher, a_killed_run_resumes_and_loses_nothing);
     };
     (@case $target:ty, $case:ident) => {
         #[test]

@@ -3,6 +3,8 @@
 use serde_json::{Map, Value, json};
 
 use crate::job::Job;
+#[cfg(any(feature = "postgres", feature = "oracle"))]
+use crate::resuming::kill_unanswered;
 use crate::suite::fails_alone;
 use crate::support::{Finished, server, unique_name};
 use crate::target::{Choosy, Guarded, Item, Remote, Target};
@@ -250,4 +252,26 @@ pub fn a_mistaken_connection_string_is_not_shown<D: Database>() {
     );
     let check = job.check(&[]).exits(2).says("not `key=value`");
     job.workdir.assert_nowhere("hunter2", &[&check]);
+}
+
+#[cfg(any(feature = "postgres", feature = "oracle"))]
+pub fn a_resent_row_that_its_key_refuses_does_not_stop_the_run<D: Database>() {
+    let table = Table::<D>::of("id INT PRIMARY KEY, text VARCHAR(999)");
+    let (proxy, items) = (table.proxy(), (0..30).map(|id| Item::with_text(id, &"x".repeat(999))));
+    let job = Job::new(&table.yaml_via(&proxy.address()), items.collect());
+    kill_unanswered(&job, &proxy);
+    // As if a commit had been the last thing to get through.
+    let stored = table.sql("SELECT CAST(id AS VARCHAR(9)) FROM {}");
+    let is_lost =
+        |row: &crate::support::Row| row.outcome == "unknown" && !stored.contains(&row.index.to_string());
+    let id = job.rows().into_iter().find(is_lost).expect("a row was in flight").index;
+    table.sql(&format!("INSERT INTO {{}} (id) VALUES ({id})"));
+
+    let run = job.resume().exits(0);
+    let row = &job.rows()[id];
+    assert!(row.outcome == "unknown" && row.error_text().contains("unique constraint"), "{row:?}");
+    assert_eq!(run.count("confirmed") + run.count("excused"), 30);
+    assert_eq!(table.sql("SELECT CAST(COUNT(*) AS VARCHAR(9)) FROM {}"), ["30"]);
+    // On a first attempt, the same refusal is a failure.
+    table.store_all_but(&[r#"{"id":0}"#, r#"{"id":30}"#], &[(0, "unique constraint")]);
 }

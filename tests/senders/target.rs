@@ -11,6 +11,8 @@ pub trait Target: Sized {
     const SUCCESS: &str = "confirmed";
     /// Whether bodies come back byte for byte. If not, they are compared as flat JSON objects, without nulls.
     const KEEPS_BYTES: bool = true;
+    /// Whether an item that a resume sends again is still stored once.
+    const DEDUPLICATES: bool = false;
     /// How many items a case sends when it needs many. A slow target lowers it.
     const MANY: usize = 1000;
 

@@ -12,6 +12,7 @@ from dataclasses import replace
 from pysqlbridge.catalog import Catalog
 from pysqlbridge.logins import load as load_logins
 from pysqlbridge.server import serve
+from pysqlbridge.source import from_records
 from pysqlbridge.tds.result import Query
 
 catalog, tables, lock = Catalog(), {}, threading.Lock()
@@ -48,4 +49,6 @@ def answer(query):
 # For examples/mssql.yaml.
 ORDERS = "CREATE TABLE ##orders (id bigint, customer nvarchar(50), amount decimal(10, 2), placed datetime)"
 catalog.answer(Query(ORDERS, session=tables))
+# For the examples that read sys.tables, where no ##table shows.
+catalog.add(from_records([{"id": 1}], name="customers"))
 serve("127.0.0.1", int(sys.argv[1]), query_handler=answer, logins=load_logins(sys.argv[2]))

@@ -85,6 +85,7 @@ impl Drop for Index {
 }
 
 impl Target for Index {
+    const DEDUPLICATES: bool = true;
     const MANY: usize = 500;
 
     fn create() -> Self {

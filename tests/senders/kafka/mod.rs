@@ -10,9 +10,9 @@ use crate::suite::fails_alone;
 use crate::support::{Finished, PATIENCE, Port, Proxy, server, unique_name, wait_until};
 use crate::target::{Choosy, Item, Limited, Remote, Target};
 
-struct Topic {
-    broker: String,
-    name: String,
+pub struct Topic {
+    pub broker: String,
+    pub name: String,
 }
 
 impl Topic {

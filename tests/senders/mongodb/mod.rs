@@ -6,6 +6,8 @@ use futures_util::TryStreamExt;
 use mongodb::{Client, Database};
 use tokio::runtime::Runtime;
 
+use crate::job::Job;
+use crate::resuming::kill_unanswered;
 use crate::support::{Finished, OwnServer, server, unique_name};
 use crate::target::{Choosy, Durable, Guarded, Item, Limited, Remote, Target};
 
@@ -57,6 +59,7 @@ impl Collection {
 }
 
 impl Target for Collection {
+    const DEDUPLICATES: bool = true;
     const KEEPS_BYTES: bool = false;
 
     fn create() -> Self {
@@ -117,3 +120,19 @@ suite!(Collection: basics, faults, a_stall_is_survived, a_swallowed_reply_is_sur
     order_is_kept, each_key_keeps_its_order_in_parallel, a_tombstone_fails_alone, a_refused_item_fails_alone,
     an_oversized_item_fails_alone, a_wrong_password_stops_the_run_and_is_never_shown,
     a_restart_loses_nothing_confirmed);
+
+#[test]
+fn a_resent_document_that_its_own_id_refuses_does_not_stop_the_run() {
+    let to = Collection::create();
+    let proxy = to.proxy();
+    let document = |id| Item::json(format!(r#"{{"_id":{id},"text":"{id:0200}"}}"#));
+    let job = Job::new(&to.yaml_via(&proxy.address()), (0..300).map(document).collect()).paced();
+    kill_unanswered(&job, &proxy);
+    let run = job.resume().exits(0);
+    assert!(
+        run.count("excused") > 0 && run.count("excused") + run.count("confirmed") == 300,
+        "{}",
+        run.summary
+    );
+    assert_eq!(to.documents().len(), 300);
+}

@@ -101,3 +101,16 @@ fn long_text_arrives_whole() {
     table.store(&[format!(r#"{{"text":"{}end"}}"#, "é".repeat(100_000))]);
     assert_eq!(table.sql("SELECT CAST(LEN(text) AS nvarchar(9)), RIGHT(text, 4) FROM {}"), ["100003|éend"]);
 }
+
+#[test]
+fn a_watermark_follows_a_table() {
+    let query = |table: &str| format!("SELECT mark AS MARK, v AS V FROM {table}");
+    for (kind, marks) in [
+        ("bigint", ["9007199254740992", "9007199254740993", "10000000000000000"]),
+        ("decimal(9, 2)", ["9.49", "9.5", "10.5"]),
+        ("datetime", ["'2030-01-02T03:04:05.003'", "'2030-01-02T03:04:05.007'", "'2030-02-01T00:00:00'"]),
+        ("nvarchar(9)", ["'a'", "'b''s'", "'c'"]),
+    ] {
+        crate::watermarks::follows_a_table::<MsSql>("MsSql", query, kind, marks);
+    }
+}

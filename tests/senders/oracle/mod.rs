@@ -57,7 +57,7 @@ suite!(Table: basics, faults, a_stall_is_survived, a_swallowed_reply_is_survived
 table_cases!(Oracle: what_is_no_row_fails_alone, members_come_in_any_order_case_and_number,
     an_omitted_column_keeps_its_default_and_a_null_does_not, an_upsert_changes_only_what_an_item_has,
     a_wrong_name_is_found_before_anything_is_sent, bad_settings_are_refused_with_their_key,
-    a_mistaken_connection_string_is_not_shown);
+    a_mistaken_connection_string_is_not_shown, a_resent_row_that_its_key_refuses_does_not_stop_the_run);
 
 #[test]
 fn values_are_bound_as_their_columns_types_even_after_nulls() {
@@ -114,4 +114,29 @@ fn a_key_that_its_column_pads_is_found_again() {
     let table = Table::of("k CHAR(9), a VARCHAR2(9)").with("UpsertKeys: [k]");
     table.store(&[r#"{"k":"k","a":"1"}"#, r#"{"k":"k","a":"2"}"#]);
     assert_eq!(table.sql("SELECT a FROM {}"), ["2"]);
+}
+
+#[test]
+fn a_watermark_follows_a_table() {
+    let query = |table: &str| format!(r#"SELECT "MARK", "V" FROM "{}""#, table.to_uppercase());
+    let of_kind = |kind, marks| crate::watermarks::follows_a_table::<Oracle>("Oracle", query, kind, marks);
+    of_kind("NUMBER(20)", ["9007199254740992", "9007199254740993", "10000000000000000"]);
+    of_kind("VARCHAR2(9)", ["'a'", "'b''s'", "'c'"]);
+    of_kind("DATE", ["DATE '2030-01-01'", "DATE '2030-01-02'", "DATE '2030-02-01'"]);
+    of_kind(
+        "TIMESTAMP",
+        [
+            "TIMESTAMP '2030-01-02 03:04:05.000001'",
+            "TIMESTAMP '2030-01-02 03:04:05.000002'",
+            "TIMESTAMP '2030-02-01 00:00:00'",
+        ],
+    );
+    of_kind(
+        "TIMESTAMP WITH TIME ZONE",
+        [
+            "TIMESTAMP '2030-01-02 03:00:00 +02:00'",
+            "TIMESTAMP '2030-01-02 02:00:00 +00:00'",
+            "TIMESTAMP '2030-01-02 01:00:00 -02:00'",
+        ],
+    );
 }

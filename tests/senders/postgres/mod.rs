@@ -1,4 +1,5 @@
 mod agreement;
+mod resuming;
 mod servers;
 mod tables;
 
@@ -76,4 +77,4 @@ suite!(Table: basics, faults, a_stall_is_survived, a_swallowed_reply_is_survived
 table_cases!(Postgres: what_is_no_row_fails_alone, members_come_in_any_order_case_and_number,
     an_omitted_column_keeps_its_default_and_a_null_does_not, an_upsert_changes_only_what_an_item_has,
     a_wrong_name_is_found_before_anything_is_sent, bad_settings_are_refused_with_their_key,
-    a_mistaken_connection_string_is_not_shown);
+    a_mistaken_connection_string_is_not_shown, a_resent_row_that_its_key_refuses_does_not_stop_the_run);

@@ -3,8 +3,10 @@ mod data_types;
 mod servers;
 
 use self::client::Client;
+use crate::job::Job;
+use crate::resuming::kill_unanswered;
 use crate::support::{Finished, OwnServer, server, unique_name};
-use crate::target::{Durable, Guarded, Remote, Target};
+use crate::target::{Durable, Guarded, Item, Remote, Target};
 
 /// A list, with keys to spare that begin with its name.
 struct List {
@@ -106,4 +108,20 @@ mod in_chunks {
     }
 
     suite!(Chunked: a_cut_connection_is_survived, a_swallowed_reply_is_survived);
+}
+
+#[test]
+fn a_resent_string_that_may_not_be_replaced_does_not_stop_the_run() {
+    let to = List::create();
+    let (proxy, key) = (to.proxy(), |id| format!("{}:{id}", to.key));
+    let sender = to.sender("SetString", "When: NotExists").replace(&to.address(), &proxy.address());
+    let job = Job::new(&sender, (0..100).map(|id| Item::numbered(id).with("Redis.Key", key(id))).collect());
+    kill_unanswered(&job, &proxy);
+    let run = job.resume().exits(0);
+    assert!(
+        run.count("excused") > 0 && run.count("excused") + run.count("confirmed") == 100,
+        "{}",
+        run.summary
+    );
+    assert_eq!(to.redis.call(&["KEYS", &format!("{}:*", to.key)]).len(), 100);
 }

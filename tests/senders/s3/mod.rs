@@ -7,6 +7,7 @@ use aws_sdk_s3::Client;
 use aws_sdk_s3::operation::head_object::HeadObjectOutput;
 
 use crate::aws::{Endpoint, call, config_for};
+use crate::objects::{Store, object_cases};
 use crate::support::{Finished, OwnServer, server, unique_name};
 use crate::target::{Choosy, Durable, Guarded, Item, Remote, Target};
 
@@ -60,6 +61,7 @@ impl Bucket {
 }
 
 impl Target for Bucket {
+    const DEDUPLICATES: bool = true;
     const MANY: usize = 200;
 
     fn create() -> Self {
@@ -107,6 +109,18 @@ impl Durable for Bucket {
         !self.names().is_empty()
     }
 }
+
+impl Store for Bucket {
+    fn with_settings(settings: &str) -> Self {
+        Self::create().with(settings)
+    }
+
+    fn objects(&self) -> Vec<(String, Vec<u8>)> {
+        self.names().into_iter().map(|name| (name.clone(), self.get(&name))).collect()
+    }
+}
+
+object_cases!(Bucket);
 
 suite!(Bucket: basics, faults, a_stall_is_survived, a_swallowed_reply_is_survived, big_numbers_keep_their_digits,
     binary_bodies_survive, an_empty_body_survives, large_bodies_survive, order_is_kept,

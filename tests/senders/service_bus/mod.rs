@@ -10,13 +10,16 @@ use crate::suite::fails_alone;
 use crate::support::{Fault, Finished, TlsFront, server};
 use crate::target::{Choosy, Guarded, Item, Limited, Remote, Target};
 
-struct Entity(Queue);
+pub struct Entity(pub Queue);
 
 impl Entity {
+    pub fn connection_string(&self, key: &str) -> String {
+        let login = format!("SharedAccessKeyName={};SharedAccessKey={key}", self.0.url.username());
+        format!("Endpoint=sb://{}/;{login};UseDevelopmentEmulator=true", self.address())
+    }
+
     fn sender_with_key(&self, key: &str, settings: &str) -> String {
-        let (address, user, name) = (self.address(), self.0.url.username(), &self.0.name);
-        let login = format!("SharedAccessKeyName={user};SharedAccessKey={key}");
-        let connection = format!("Endpoint=sb://{address}/;{login};UseDevelopmentEmulator=true");
+        let (connection, name) = (self.connection_string(key), &self.0.name);
         format!(
             "ServiceBus: {{ConnectionString: {connection:?}, QueueOrTopicName: /queues/{name}, {settings}}}"
         )
@@ -185,4 +188,35 @@ fn tls_is_on_except_for_the_emulator_and_checks_the_authority() {
     job("").run().exits(1).says("UnknownIssuer");
     let job = job(&format!("CaFile: {:?}", front.certificates.authority));
     assert_eq!(job.audit(&to, &job.run().exits(0)).arrived, [0, 1, 2]);
+}
+
+#[test]
+fn an_item_can_name_its_queue_and_fails_alone_if_that_will_not_do() {
+    let (own, other) = (Entity::create(), Entity::create());
+    let path = format!("/queues/{}", other.0.name);
+    let names = [None, Some(&*path), Some("/queues/missing"), None, Some("a b"), Some(&path)];
+    let item = |(id, name): (usize, Option<&str>)| {
+        let item = Item::bytes(id.to_string());
+        name.into_iter().fold(item, |item, name| item.with("ServiceBus.QueueOrTopicName", name))
+    };
+    let job = Job::new(&own.yaml(), names.into_iter().enumerate().map(item).collect()).past_failures();
+    let run = job.run().exits(1);
+    assert_eq!([own.read_back(&run), other.read_back(&run)], [[b"0", b"3"], [b"1", b"5"]]);
+    let rows = job.rows();
+    assert!(rows[1].destination.as_str().unwrap().ends_with(&path) && rows[1].receipt.is_string());
+    for (at, reason) in [(2, "not-found"), (4, "without a space")] {
+        assert!(rows[at].outcome == "failed" && rows[at].error_text().contains(reason), "{:?}", rows[at]);
+    }
+}
+
+#[test]
+fn refused_names_use_up_nothing_of_the_connection() {
+    let (own, other) = (Entity::create(), Entity::create());
+    let names = (0..300).map(|id| format!("missing{id}")).chain([other.0.name.clone()]);
+    let item =
+        |name: String| Item::bytes(&*name).with("ServiceBus.QueueOrTopicName", format!("/queues/{name}"));
+    let job = Job::new(&own.yaml(), names.map(item).collect()).past_failures();
+    let run = job.run().exits(1);
+    assert_eq!((run.count("failed"), other.read_back(&run).len()), (300, 1));
+    assert!(job.rows()[299].error_text().contains("not-found"));
 }

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use url::Url;
 
 use self::password_server::{PASSWORD, Prompt};
+use crate::objects::{Store, object_cases};
 use crate::support::{Finished, OwnServer, server, unique_name};
 use crate::target::{Choosy, Durable, Guarded, Item, Remote, Target};
 
@@ -73,6 +74,7 @@ fn make_folder(path: &Path, mode: u32) {
 }
 
 impl Target for Folder {
+    const DEDUPLICATES: bool = true;
     const MANY: usize = 400;
 
     fn create() -> Self {
@@ -126,6 +128,18 @@ impl Durable for Folder {
         self.path.join("0").exists()
     }
 }
+
+impl Store for Folder {
+    fn with_settings(settings: &str) -> Self {
+        Self::create().with(settings)
+    }
+
+    fn objects(&self) -> Vec<(String, Vec<u8>)> {
+        self.names().into_iter().map(|name| (name.clone(), self.get(&name))).collect()
+    }
+}
+
+object_cases!(Folder);
 
 suite!(Folder: basics, faults, a_stall_is_survived, a_swallowed_reply_is_survived, big_numbers_keep_their_digits,
     binary_bodies_survive, an_empty_body_survives, large_bodies_survive, order_is_kept,

@@ -113,3 +113,23 @@ fn fifo_resends_an_unanswered_message_and_stores_it_once() {
     assert!(audit.rows.iter().any(|row| row.attempts > Some(1)));
     assert_eq!(audit.arrived, Vec::from_iter(0..30));
 }
+
+#[test]
+fn an_item_can_name_its_queue_and_fails_alone_if_that_will_not_do() {
+    let (own, other) = (Standard::create(), Standard::create());
+    let names =
+        [None, Some(&*other.name), Some("missing"), None, Some("../x"), Some("a.fifo"), Some(&other.name)];
+    let item = |(id, name): (usize, Option<&str>)| {
+        name.into_iter().fold(Item::bytes(id.to_string()), |item, name| item.with("Sqs.QueueName", name))
+    };
+    let job = Job::new(&own.yaml(), names.into_iter().enumerate().map(item).collect()).past_failures();
+    let run = job.run().exits(1);
+    let mut arrived = [own.read_back(&run), other.read_back(&run)];
+    arrived.iter_mut().for_each(|bodies| bodies.sort());
+    assert_eq!(arrived, [[b"0", b"3"], [b"1", b"6"]]);
+    let rows = job.rows();
+    assert!(rows[1].destination.as_str().unwrap().ends_with(&other.name) && rows[1].receipt.is_string());
+    for (at, reason) in [(2, "`missing`"), (4, "names no queue"), (5, "not both FIFO")] {
+        assert!(rows[at].outcome == "failed" && rows[at].error_text().contains(reason), "{:?}", rows[at]);
+    }
+}

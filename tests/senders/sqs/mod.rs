@@ -14,17 +14,17 @@ use crate::aws::{Endpoint, call, config_for};
 use crate::support::{Finished, server, unique_name};
 use crate::target::{Choosy, Item, Limited, Remote, Target};
 
-struct Queue<const FIFO: bool> {
-    endpoint: Endpoint,
+pub struct Queue<const FIFO: bool> {
+    pub endpoint: Endpoint,
     client: Client,
-    name: String,
+    pub name: String,
     url: String,
     /// The sender's further keys.
     settings: String,
     received: RefCell<Vec<Message>>,
 }
 
-type Standard = Queue<false>;
+pub type Standard = Queue<false>;
 type Fifo = Queue<true>;
 
 impl<const FIFO: bool> Queue<FIFO> {
@@ -59,6 +59,7 @@ impl<const FIFO: bool> Queue<FIFO> {
 }
 
 impl<const FIFO: bool> Target for Queue<FIFO> {
+    const DEDUPLICATES: bool = FIFO;
     const MANY: usize = if FIFO { 200 } else { 1000 };
 
     fn create() -> Self {
@@ -101,11 +102,12 @@ impl<const FIFO: bool> Limited for Queue<FIFO> {
 
 // fauxqs refuses characters past U+FFFF, which SQS takes, so awkward text has cases of its own.
 suite!(Standard: every_item_arrives, chunks_arrive, an_empty_source_sends_nothing,
-    checking_the_connection_sends_nothing, faults, a_stall_is_survived, a_swallowed_reply_is_survived,
+    checking_the_connection_sends_nothing, three_shards_store_what_one_process_does, faults,
+    a_stall_is_survived, a_swallowed_reply_is_survived,
     big_numbers_keep_their_digits, large_bodies_survive, each_key_keeps_its_order_in_parallel,
     a_tombstone_fails_alone, a_refused_item_fails_alone, an_oversized_item_fails_alone);
 
 mod fifo {
     suite!(super::Fifo: chunks_arrive, faults, a_stall_is_survived, a_swallowed_reply_is_survived, order_is_kept,
-        each_key_keeps_its_order_in_parallel, a_refused_item_fails_alone);
+        each_key_keeps_its_order_in_parallel, a_refused_item_fails_alone, three_shards_store_what_one_process_does);
 }
