@@ -88,8 +88,11 @@ impl Publishing<'_> {
             self.tally.totals().latencies.keep_samples();
         }
         let account = |name: &str, destination, handling: &Handling| {
-            let route =
-                Route { destination, fingerprints: fingerprints.clone(), ..self.session.route(publisher, name, handling) };
+            let route = Route {
+                destination,
+                fingerprints: fingerprints.clone(),
+                ..self.session.route(publisher, name, handling)
+            };
             self.account(route, handling, tolerant)
         };
         let stream_account = match &publisher.outlet {
@@ -104,6 +107,8 @@ impl Publishing<'_> {
             () = control.interrupted() => return Ok(End::Interrupted),
             lines = try_join_all(targets.iter().map(|(target, _)| self.connect(target))) => lines?,
         };
+        // A source that repeats can have several readers.
+        line.allow_spreading(fingerprints.iter().map(Option::is_some).collect());
         if self.past.is_some() {
             self.reopen(stream_account.as_ref(), &accounts, &mut line).map_err(no_record)?;
         }

@@ -34,16 +34,24 @@ struct Desk {
 impl Crew {
     pub fn new(line: Line) -> Self {
         let (post, inbox) = mpsc::unbounded_channel();
-        let max_threads = if line.has_parallel_stages() { workers::cores() } else { 1 };
         Self {
             line: Arc::new(line),
             desk: Arc::default(),
-            max_threads,
+            max_threads: 1,
             threads: JoinSet::new(),
             post,
             inbox,
             open_orders: 0,
         }
+    }
+
+    pub fn line(&self) -> &Line {
+        &self.line
+    }
+
+    /// Uses every core if the stages or, with `is_spread`, the source can run side by side.
+    pub fn staff(&mut self, is_spread: bool) {
+        self.max_threads = if is_spread || self.line.has_parallel_stages() { workers::cores() } else { 1 };
     }
 
     pub fn open_orders(&self) -> usize {

@@ -1,10 +1,16 @@
 //! Reads a publisher's sources end to end, pass after pass.
 
-use spillway_core::stage::{DataSource, Page, Reader, Rejection, RunContext, Want};
+use std::sync::Arc;
+
+use spillway_core::stage::{DataSource, Page, Reader, Rejection, RunContext, Traits, Want};
 use spillway_core::{Error, ItemId, Items, Result, Shared};
 
 use super::MAX_BATCH_ITEMS;
+use super::spread::{Claim, Spread};
 use crate::Publisher;
+
+/// While smaller pages are asked for, one thread is enough.
+const BUSY_PAGE_ITEMS: usize = 256;
 
 pub(super) struct Cursor {
     run: RunContext,
@@ -17,6 +23,9 @@ pub(super) struct Cursor {
     read_to: u64,
     /// What the reader said that the entries of its last page are.
     own_ids: Option<Shared<ItemId>>,
+    may_spread: Vec<bool>,
+    /// Holds the readers of the current source, while several threads read it.
+    spread: Option<Arc<Spread>>,
     pass_has_items: bool,
     finished: bool,
 }
@@ -26,6 +35,14 @@ pub(super) struct Read {
     pub items: Items,
     pub rejections: Vec<Rejection>,
     pub ends_pass: bool,
+}
+
+impl Read {
+    pub fn new(Page { batch, rejections, .. }: Page, first: ItemId, step: u32) -> Self {
+        let id = |position: u64| ItemId { index: first.index + position * u64::from(step), ..first };
+        let ids = (0..batch.len() as u64).map(id).collect();
+        Self { items: Items { batch, ids }, rejections, ends_pass: false }
+    }
 }
 
 impl Cursor {
@@ -38,6 +55,8 @@ impl Cursor {
             next: ItemId::default(),
             read_to: 0,
             own_ids: None,
+            may_spread: Vec::new(),
+            spread: None,
             pass_has_items: false,
             finished: false,
         }
@@ -49,7 +68,7 @@ impl Cursor {
 
     /// Whether it stands at the start of a source that it has read before, which will not keep it waiting.
     pub fn is_at_repeat(&self) -> bool {
-        self.next.pass > 0 && self.read_to == 0
+        self.next.pass > 0 && self.read_to == 0 && !self.is_spread()
     }
 
     pub fn is_finished(&self) -> bool {
@@ -65,23 +84,46 @@ impl Cursor {
         self.next = first;
     }
 
+    /// Lets several threads read each source that `may_spread` names, if its reader allows.
+    pub fn allow_spreading(&mut self, may_spread: Vec<bool>) {
+        self.may_spread = may_spread;
+    }
+
+    pub fn is_spread(&self) -> bool {
+        self.spread.is_some()
+    }
+
+    /// The next items, for the caller to read without the cursor. It must be tried before [`Self::read`].
+    pub fn claim(&mut self, count: usize, max_bytes: usize) -> Option<Claim> {
+        let claim = self.spread.as_ref()?.claim(self.next, self.want(count, max_bytes));
+        self.next.index = claim.end();
+        Some(claim)
+    }
+
+    /// Forgets the claims from `index` on, and reads the next page itself.
+    pub fn rewind(&mut self, index: u64) {
+        self.next.index = index;
+        self.readers[self.next.source as usize] = self.spread.take().and_then(|spread| spread.take_reader());
+    }
+
     /// Up to `count` of this shard's items.
     pub fn read(&mut self, count: usize, max_bytes: usize) -> Result<Read> {
-        let (first, shard) = (self.next, self.run.shard);
-        let (start, step) = (shard.next_from(first.index), shard.count);
-        let want = Want { first: start, step, count: count as u32, max_bytes: max_bytes as u32 };
+        let want = self.want(count, max_bytes);
+        let first = ItemId { index: want.first, ..self.next };
         let source = first.source as usize;
-        let Page { batch, rejections, done } = self
-            .page(source, want)
-            .map_err(|error| error.within(format_args!("data source `{}`", self.sources[source].name())))?;
-        let ids: Shared<_> = (0..batch.len() as u64)
-            .map(|at| ItemId { index: start + at * u64::from(step), ..first })
-            .collect();
-        self.next.index = ids.last().map_or(first.index, |last| last.index + 1);
-        self.pass_has_items |= !batch.is_empty();
-        let ends_pass = done && self.advance();
-        let ids = self.own_ids.take().unwrap_or(ids);
-        Ok(Read { items: Items { batch, ids }, rejections, ends_pass })
+        let page = self.page(source, want).map_err(|error| in_source(error, self.sources[source].name()))?;
+        let done = page.done;
+        let mut read = Read::new(page, first, want.step);
+        self.next.index = read.items.ids.last().map_or(self.next.index, |last| last.index + 1);
+        self.pass_has_items |= !read.items.is_empty();
+        read.ends_pass = done && self.advance();
+        read.items.ids = self.own_ids.take().unwrap_or(read.items.ids);
+        Ok(read)
+    }
+
+    fn want(&self, count: usize, max_bytes: usize) -> Want {
+        let (first, step) = (self.run.shard.next_from(self.next.index), self.run.shard.count);
+        Want { first, step, count: count as u32, max_bytes: max_bytes as u32 }
     }
 
     fn page(&mut self, position: usize, want: Want) -> Result<Page> {
@@ -90,15 +132,15 @@ impl Cursor {
             Some(reader) => reader,
             None => source.open(&self.run, self.next.pass)?,
         };
-        let is_seekable = reader.traits().seekable;
-        let asked = if is_seekable { want } else { in_order(want, self.read_to) };
-        let page = reader.read(asked)?;
-        if page.batch.len() > asked.count as usize {
-            return Err(Error::new("it returned more items than were asked for"));
-        }
+        let Traits { seekable, stateless, .. } = reader.traits();
+        let asked = if seekable { want } else { in_order(want, self.read_to) };
+        let page = read_page(&mut *reader, asked)?;
         self.own_ids = reader.take_ids();
         self.read_to = asked.first + page.batch.len() as u64;
-        if !page.done || (is_seekable && !source.is_lazy()) {
+        let is_busy = page.batch.len() >= BUSY_PAGE_ITEMS || page.batch.weight() >= want.max_bytes as usize;
+        if !page.done && is_busy && seekable && stateless && self.may_spread.get(position) == Some(&true) {
+            self.spread = Some(Spread::new(source, &self.run, reader, &page));
+        } else if !page.done || (seekable && !source.is_lazy()) {
             self.readers[position] = Some(reader);
         }
         Ok(if asked == want { page } else { pick(page, asked.first, want) })
@@ -116,6 +158,18 @@ impl Cursor {
         self.finished = self.passes.map_or(!had_items, |passes| self.next.pass >= passes);
         true
     }
+}
+
+pub(super) fn read_page(reader: &mut dyn Reader, want: Want) -> Result<Page> {
+    let page = reader.read(want)?;
+    if page.batch.len() > want.count as usize {
+        return Err(Error::new("it returned more items than were asked for"));
+    }
+    Ok(page)
+}
+
+pub(super) fn in_source(error: Error, name: &str) -> Error {
+    error.within(format_args!("data source `{name}`"))
 }
 
 /// What to ask of a reader that cannot seek and stands at `first`, to get no more than `want`.

@@ -4,9 +4,10 @@ use parking_lot::Mutex;
 use spillway_core::stage::{Filtered, Rejection, RunContext, Setup};
 use spillway_core::{ItemId, Items, Result};
 
-use super::cursor::Cursor;
+use super::cursor::{Cursor, Read};
 use super::joiner::Joiner;
 use super::prepared::{Parts, Prepared, Then};
+use super::spread::Claim;
 use crate::Publisher;
 use crate::stage::Stage;
 
@@ -48,6 +49,10 @@ pub(crate) struct Yield {
     /// How many source items it was made from.
     pub read: usize,
     pub prepared: Vec<Prepared>,
+    /// The later yields so far are void, and the line must [`Line::rewind`] to this index.
+    pub rewind_to: Option<u64>,
+    /// The next items can be read on any number of threads.
+    pub is_spread: bool,
 }
 
 impl Line {
@@ -89,6 +94,21 @@ impl Line {
         self.front.lock().cursor.pass()
     }
 
+    /// Lets several threads read the sources that `may_spread` names, unless a stage needs items in order.
+    pub fn allow_spreading(&mut self, may_spread: Vec<bool>) {
+        let front = self.front.get_mut();
+        if self.serial_stages == 0 && front.joiner.is_none() {
+            front.cursor.allow_spreading(may_spread);
+        }
+    }
+
+    /// Returns the number of the first yield that is not void.
+    pub fn rewind(&self, index: u64) -> u64 {
+        let mut front = self.front.lock();
+        front.cursor.rewind(index);
+        front.next_number
+    }
+
     pub fn has_parallel_stages(&self) -> bool {
         self.serial_stages < self.stages.len()
     }
@@ -98,6 +118,12 @@ impl Line {
         let mut front = self.front.lock();
         if front.cursor.is_finished() || front.cursor.pass() > order.last_pass {
             return None;
+        }
+        let number = front.next_number;
+        front.next_number += 1;
+        if let Some(claim) = front.cursor.claim(order.count, order.max_bytes) {
+            drop(front);
+            return Some(self.prepare_claim(number, &claim));
         }
         let (read, mut prepared) = self.read(&mut front.cursor, order);
         let mut parts = Parts::default();
@@ -112,14 +138,33 @@ impl Line {
         if prepared.iter().any(|prepared| prepared.then.as_ref().is_some_and(Then::is_final)) {
             front.cursor.finish();
         }
-        let number = front.next_number;
-        front.next_number += 1;
+        let is_spread = front.cursor.is_spread();
         drop(front);
         for prepared in &mut prepared {
             self.run(parallel, prepared, &mut parts);
             self.reject_oversized(prepared, &mut parts);
         }
-        Some(Yield { number, read, prepared })
+        Some(Yield { number, read, prepared, rewind_to: None, is_spread })
+    }
+
+    fn prepare_claim(&self, number: u64, claim: &Claim) -> Yield {
+        let (read, mut prepared, rewind_to) = match claim.read() {
+            Ok((read, rewind_to)) => (read.items.len().max(1), self.page(read, None), rewind_to),
+            Err(error) => (1, Prepared::new(Items::empty(), Some(Then::Broken(error))), None),
+        };
+        let mut parts = Parts::default();
+        self.run(&self.stages, &mut prepared, &mut parts);
+        self.reject_oversized(&mut prepared, &mut parts);
+        Yield { number, read, prepared: vec![prepared], rewind_to, is_spread: true }
+    }
+
+    fn page(&self, read: Read, then: Option<Then>) -> Prepared {
+        let mut page = Prepared::new(read.items, then);
+        if !read.rejections.is_empty() {
+            let filtered = Filtered::without(page.items.batch.clone(), read.rejections);
+            self.apply(&mut page, filtered, self.keeps_source_content, &mut Parts::default());
+        }
+        page
     }
 
     /// One page, or on later passes as many as fill the order, so that looping a tiny source stays fast.
@@ -135,16 +180,9 @@ impl Line {
             };
             count += read.items.len().max(1);
             bytes += read.items.batch.bodies().data().len();
-            let mut page = Prepared::new(read.items, None);
-            if cursor.is_finished() {
-                page.then = Some(Then::LastPassEnds);
-            } else if read.ends_pass && !self.joins_passes {
-                page.then = Some(Then::PassEnds);
-            }
-            if !read.rejections.is_empty() {
-                let filtered = Filtered::without(page.items.batch.clone(), read.rejections);
-                self.apply(&mut page, filtered, self.keeps_source_content, &mut Parts::default());
-            }
+            let pass_ends = (read.ends_pass && !self.joins_passes).then_some(Then::PassEnds);
+            let page =
+                self.page(read, if cursor.is_finished() { Some(Then::LastPassEnds) } else { pass_ends });
             let full = page.then.is_some() || count >= order.count || bytes >= order.max_bytes;
             pages.push(page);
             if full || !cursor.is_at_repeat() {

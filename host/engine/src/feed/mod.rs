@@ -6,6 +6,7 @@ mod joiner;
 mod line;
 mod prepared;
 mod ready;
+mod spread;
 
 use std::collections::BTreeMap;
 
@@ -27,6 +28,8 @@ pub(crate) struct Feed {
     /// Yields that overtook an earlier one.
     early: BTreeMap<u64, line::Yield>,
     next_number: u64,
+    /// Yields before this one that have yet to come are void.
+    void_until: u64,
     /// Starts at one item, so that the first goes at once and a broken stage shows at once.
     ramp: usize,
     /// Source items read for each item that leaves the filters.
@@ -46,6 +49,7 @@ impl Feed {
             expected: 0,
             early: BTreeMap::new(),
             next_number: 0,
+            void_until: 0,
             ramp: 1,
             reads_per_item: 1.0,
             is_held: false,
@@ -97,6 +101,13 @@ impl Feed {
         self.early.extend(result.map(|result| (result.number, result)));
         while let Some(result) = self.early.remove(&self.next_number) {
             self.next_number += 1;
+            if result.number < self.void_until {
+                continue;
+            }
+            if let Some(index) = result.rewind_to {
+                self.void_until = self.crew.line().rewind(index);
+            }
+            self.crew.staff(result.is_spread);
             let kept: usize = result.prepared.iter().map(|prepared| prepared.items.len()).sum();
             self.reads_per_item =
                 if kept == 0 { 2.0 * result.read as f64 } else { result.read as f64 / kept as f64 };

@@ -17,6 +17,8 @@ pub struct Numbers {
     /// With more than 0, item `i` has the order key `i % keys`.
     pub keys: u64,
     pub is_seekable: bool,
+    /// With more than 0, a page that starts at a multiple of this is cut short.
+    pub short_every: u64,
     pub made: Arc<AtomicU64>,
     pub commits: Arc<AtomicU64>,
     pub next: u64,
@@ -53,12 +55,14 @@ impl Source for Numbers {
 
 impl Reader for Numbers {
     fn traits(&self) -> Traits {
-        Traits { seekable: self.is_seekable, ..Traits::default() }
+        Traits { seekable: self.is_seekable, stateless: self.is_seekable, ..Traits::default() }
     }
 
     fn read(&mut self, want: Want) -> Result<Page> {
         assert!(self.is_seekable || (want.first, want.step) == (self.next, 1), "it cannot seek");
-        self.next = want.first + u64::from(want.count) * u64::from(want.step);
+        let is_short = self.short_every > 0 && want.first.is_multiple_of(self.short_every);
+        let count = if is_short { want.count.div_ceil(3) } else { want.count };
+        self.next = want.first + u64::from(count) * u64::from(want.step);
         let range = (want.first..self.count.min(self.next)).step_by(want.step as usize);
         self.made.fetch_add(range.clone().count() as u64, Ordering::Relaxed);
         let column =

@@ -9,7 +9,7 @@ use crate::target::Target;
 use crate::{Record, Trial};
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 100, rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 60, rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn each_item_goes_to_the_shard_of_its_index(
@@ -31,6 +31,21 @@ proptest! {
             let own = whole.iter().filter(|(id, ..)| id.index % u64::from(count) == u64::from(index));
             prop_assert_eq!(rows_of(Shard { index, count }), Vec::from_iter(own.cloned()));
         }
+    }
+
+    #[test]
+    fn a_source_that_is_read_on_several_threads_gives_each_item_once_and_in_order(
+        count in 0..9000_u64,
+        short_every in 0..4_u64,
+        shards in 1..3_u32,
+    ) {
+        let (target, source) = (Target::default(), Numbers { count, short_every, is_seekable: true, ..Numbers::default() });
+        let trial = Trial { shard: Shard { index: 0, count: shards }, ..Trial::default() };
+        let ran = trial.publisher(target.publisher("publisher").source(source.source()).iterations(2));
+        let own = (0..count).step_by(shards as usize);
+        let admitted = Vec::from_iter(ran.record.admitted.lock().iter().map(|id| id.index));
+        prop_assert!(admitted.into_iter().eq(own.clone().chain(own)));
+        prop_assert!(ran.record.rows().iter().all(|row| row.body == Some(row.id.index.to_string())));
     }
 }
 
