@@ -78,6 +78,22 @@ fn a_long_listing_and_a_large_object_arrive_whole() {
 }
 
 #[test]
+fn a_resume_takes_the_same_objects_and_refuses_a_changed_one() {
+    let (bucket, workdir) = (Bucket::new(), Workdir::new());
+    let settings = format!("{{S3: {{{}}}, LoadMetadataFirst: false}}", bucket.keys);
+    let yaml = printing(
+        &[source("it", "FromS3", &settings, "")],
+        "MetaData: {OrderKey: '{{ id }}'}, DeadLetter: {Path: dead}",
+    );
+    bucket.put("a", "{}");
+    workdir.run(&yaml).exits(1).says("`LoadMetadataFirst` has no effect");
+    bucket.put("a", "[]");
+    workdir.start(&yaml, &["--resume", "last"]).wait().exits(2).says("`it` reads has changed");
+    bucket.put("a", "{}");
+    assert_eq!(workdir.start(&yaml, &["--resume", "last"]).wait().exits(1).count("failed"), 1);
+}
+
+#[test]
 fn a_refused_login_is_named_without_the_key() {
     let (bucket, workdir) = (Bucket::new(), Workdir::new());
     let keys = bucket.keys.replace(&bucket.secret, "wrong-hunter2");

@@ -1,6 +1,6 @@
 //! Tells, in a few milliseconds, whether files are the ones that an earlier run read.
 
-use std::fs::{self, File};
+use std::fs::{File, Metadata};
 use std::io::{self, Read};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
@@ -18,6 +18,11 @@ const OPENING_BYTES: u64 = 32 << 10;
 const SAMPLED_FILES: u32 = 4;
 const SAMPLES: u64 = 8;
 const SAMPLE_BYTES: u64 = 4 << 10;
+
+/// When a file was last written to.
+pub(crate) fn modified(file: &Metadata) -> String {
+    format!("{}.{:09}", file.mtime(), file.mtime_nsec())
+}
 
 /// A digest of files in order. Those that fit a budget count by content, and the rest by modification time.
 pub(crate) struct Fingerprint {
@@ -38,9 +43,8 @@ impl Fingerprint {
         self.digest.update(value.as_ref());
     }
 
-    pub fn add_file(&mut self, path: &Path) -> io::Result<()> {
-        let metadata = fs::metadata(path)?;
-        let size = metadata.len();
+    /// `time` is from [`modified`].
+    pub fn add_file(&mut self, path: &Path, size: u64, time: &str) -> io::Result<()> {
         self.add(size.to_le_bytes());
         // A file that cannot be opened is for its reader to report, if it gets that far.
         if let Some(left) = self.whole_bytes.checked_sub(size.saturating_add(OPENING_BYTES))
@@ -49,8 +53,7 @@ impl Fingerprint {
             self.whole_bytes = left;
             return self.add_content(file.take(size));
         }
-        self.add(metadata.mtime().to_le_bytes());
-        self.add(metadata.mtime_nsec().to_le_bytes());
+        self.add(time);
         if self.sampled_files > 0
             && let Ok(file) = File::open(path)
         {

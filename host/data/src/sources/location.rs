@@ -10,7 +10,7 @@ use glob::{MatchOptions, Pattern};
 use spillway_core::stage::Repeats;
 use spillway_core::{Error, Result, SettingError};
 
-use super::fingerprint::Fingerprint;
+use super::fingerprint::{Fingerprint, modified};
 use super::unpack::unreadable;
 
 /// As in a shell: a wildcard matches neither a slash nor a leading dot.
@@ -112,7 +112,9 @@ impl Location {
             match &input {
                 Input::File(path) if !input.is_stream() => {
                     fingerprint.add(path.file_name().unwrap_or_default().as_encoded_bytes());
-                    fingerprint.add_file(path).map_err(|error| unreadable(&input, error))?;
+                    fs::metadata(path)
+                        .and_then(|file| fingerprint.add_file(path, file.len(), &modified(&file)))
+                        .map_err(|error| unreadable(&input, error))?;
                 }
                 _ => return Ok(Repeats::IfPipedAgain),
             }

@@ -12,6 +12,7 @@ use serde::Deserialize;
 use spillway_core::{Result, SettingError};
 
 use super::{Entries, Entry, Shelf};
+use crate::sources::fingerprint::modified;
 use crate::sources::location::resolve;
 use crate::sources::unpack::unreadable;
 
@@ -141,7 +142,8 @@ impl Walk {
             return Ok(None);
         }
         let path = path.to_str().ok_or_else(|| io::Error::other("its name is not UTF-8"))?.to_owned();
-        Ok(Some(Entry { path, relative_start: self.relative_start, size: metadata.len(), version: None }))
+        let (size, version) = (metadata.len(), Some(modified(&metadata)));
+        Ok(Some(Entry { path, relative_start: self.relative_start, size, version }))
     }
 }
 

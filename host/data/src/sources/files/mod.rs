@@ -155,14 +155,16 @@ impl Files {
         for entry in entries.iter().map_while(|entry| entry.as_ref().ok()) {
             fingerprint.add(entry.relative());
             fingerprint.add(self.key(entry).unwrap_or_default());
-            if self.shelf.is_local() {
-                fingerprint.add_file(entry.path.as_ref()).map_err(|error| unreadable(&entry.path, error))?;
-            } else if let Some(version) = &entry.version {
-                fingerprint.add(entry.size.to_le_bytes());
-                fingerprint.add(version);
-            } else {
+            let Some(version) = &entry.version else {
                 let reason = "gives no ETag to tell a changed object by; run it again without `--resume`";
                 return Ok(Repeats::Unchecked(format!("{} {reason}", self.shelf)));
+            };
+            if self.shelf.is_local() {
+                let added = fingerprint.add_file(entry.path.as_ref(), entry.size, version);
+                added.map_err(|error| unreadable(&entry.path, error))?;
+            } else {
+                fingerprint.add(entry.size.to_le_bytes());
+                fingerprint.add(version);
             }
         }
         Ok(fingerprint.finish())
