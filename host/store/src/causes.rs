@@ -95,7 +95,8 @@ fn blank(error: &str, cause: &mut String) {
         };
         rest = &rest[used..];
     }
-    if cause.len() > MAX_CAUSE_CHARS || !cause.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+    if cause.len() > MAX_CAUSE_CHARS || !cause.chars().all(|character| matches!(character, ' '..='~' | '…'))
+    {
         *cause = text::printable(cause, MAX_CAUSE_CHARS);
     }
 }

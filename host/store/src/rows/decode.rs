@@ -15,6 +15,7 @@ use arrow_ipc::reader::read_record_batch;
 use arrow_ipc::{convert, root_as_message};
 use arrow_schema::SchemaRef;
 
+use super::encode::UNCOMPRESSED;
 use super::{RowBatch, schema};
 use crate::files::damaged;
 
@@ -77,7 +78,6 @@ impl Decoder {
 
 /// A compressed buffer states its size twice, for Arrow and for zstd.
 fn check_sizes(batch: arrow_ipc::RecordBatch, body: &[u8]) -> Decoded<()> {
-    const UNCOMPRESSED: i64 = -1;
     for buffer in batch.buffers().into_iter().flatten() {
         let (start, len) = (usize::try_from(buffer.offset())?, usize::try_from(buffer.length())?);
         let stored = body.get(start..).and_then(|rest| rest.get(..len)).ok_or("a column is out of bounds")?;
