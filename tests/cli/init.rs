@@ -61,7 +61,7 @@ fn bash_completes_commands_options_and_values() {
         ("plugin new --lang py", "python"),
     ] {
         let script = format!(
-            "source script; COMP_WORDS=(spillway {line}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+            "source ./script; COMP_WORDS=(spillway {line}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
              [[ $(complete -p spillway) =~ -o\\ default.*-F\\ ([^ ]+) ]]
              ${{BASH_REMATCH[1]}} spillway ${{COMP_WORDS[-1]}} ${{COMP_WORDS[-2]}}; echo ${{COMPREPLY[*]}}"
         );
@@ -94,7 +94,7 @@ fn the_release_archive_runs_a_session_and_builds_a_plugin_with_no_repository() {
     let first = shell(&empty, "spillway init && spillway run session.yaml", &path).exits(0);
     assert_eq!(ids(first.stdout_text()), up_to(20));
     // Later runs need not build the SDK's dependencies again.
-    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("release-plugin");
+    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("plugin-projects");
     let script = format!(
         "unset RUSTC; export CARGO_TARGET_DIR={target:?}
          spillway plugin new mine --lang rust --role filter && cd mine && spillway plugin build && spillway run session.yaml"

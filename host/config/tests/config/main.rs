@@ -2,6 +2,7 @@
 
 mod binding;
 mod errors;
+mod export;
 mod files;
 mod keys;
 mod layers;
