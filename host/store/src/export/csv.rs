@@ -6,6 +6,12 @@ use super::lines::Dialect;
 const MAX_DIGITS: usize = 15;
 /// Excel in East Asia takes the wide forms of `=`, `+`, `-` and `@` for them.
 const WIDE_SIGNS: [&str; 4] = ["＝", "＋", "－", "＠"];
+/// What may stand among the digits of a value, whole or cut to three letters or more.
+#[rustfmt::skip]
+const VALUE_WORDS: [&str; 17] = [
+    "am", "pm", "€", "£", "¥", "january", "february", "march", "april", "may", "june", "july", "august", "september",
+    "october", "november", "december",
+];
 
 pub(super) struct Csv;
 
@@ -63,16 +69,27 @@ fn needs_apostrophe(text: &[u8]) -> bool {
         [b'=' | b'+' | b'-' | b'@' | b'\'' | ..=b' ', ..] => true,
         [b'0'] => false,
         [b'1'..=b'9', rest @ ..] if rest.len() < MAX_DIGITS && rest.iter().all(u8::is_ascii_digit) => false,
-        // Any other number, a date or a time.
-        [b'0'..=b'9' | b'.' | b'$' | b'(', rest @ ..] => {
-            rest.iter().all(|byte| byte.is_ascii_digit() || b" .,:/-+%)eET".contains(byte))
-        }
         _ => {
             WIDE_SIGNS.iter().any(|sign| text.starts_with(sign.as_bytes()))
                 || text.eq_ignore_ascii_case(b"true")
                 || text.eq_ignore_ascii_case(b"false")
+                || is_like_a_value(text)
         }
     }
+}
+
+/// Whether it could pass for a number, an amount, a date or a time.
+fn is_like_a_value(text: &[u8]) -> bool {
+    let is_part_of_one = |word: &[u8]| match word {
+        [] => true,
+        b"e" | b"E" | b"T" => !text[0].is_ascii_alphabetic(),
+        _ => VALUE_WORDS.iter().map(|known| known.as_bytes()).any(|known| {
+            let start = known.get(..word.len()).filter(|_| word.len() >= known.len().min(3));
+            start.is_some_and(|start| start.eq_ignore_ascii_case(word))
+        }),
+    };
+    let mut words = text.split(|byte| matches!(byte, b'+'..=b':' | b' ' | b'$' | b'%' | b'(' | b')'));
+    words.all(is_part_of_one) && text.iter().any(u8::is_ascii_digit)
 }
 
 #[cfg(test)]
@@ -92,10 +109,12 @@ mod tests {
     fn marks_only_what_a_spreadsheet_would_run_or_change() {
         let run = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "\r=1", "\n=1", " =1", "\0=1", "＝1", "'a"];
         let changed = ["007", "1.10", "1e3", "0:17", "2030-01-31", "1234567890123456", "50%", "(1)", "True"];
-        for text in run.into_iter().chain(changed) {
+        for text in run.into_iter().chain(changed).chain(["12:30 PM", "Jan 5", "SEPT2", "€5"]) {
             assert_eq!(spelled(text), format!("\"'{text}\""));
         }
-        for text in ["", "0", "200", "123456789012345", "a=1", "é", "{}", "[1]", "503 Busy", "1f0c-77ab"] {
+        for text in
+            ["", "0", "200", "123456789012345", "a=1", "é", "{}", "[1]", "503 Busy", "1f0c-77ab", "May", "e2"]
+        {
             assert_eq!(spelled(text), format!("\"{text}\""));
         }
     }
