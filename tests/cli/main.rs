@@ -18,12 +18,14 @@ mod merge;
 mod million;
 #[cfg(feature = "http")]
 mod report;
+mod replay;
 mod resume;
 mod running;
 mod runs;
 #[cfg(all(feature = "avro", feature = "parquet", feature = "protobuf"))]
 mod schema;
 mod shards;
+mod store;
 mod streams;
 mod watching;
 

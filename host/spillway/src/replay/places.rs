@@ -11,7 +11,7 @@ const DESTINATION: &str = "the destination";
 /// A plan as the record keeps it. That of a run made without a file is empty.
 pub(super) struct Plan(Value);
 
-/// Where a sender puts items: its destination, and those of its settings that are text.
+/// Where and how a sender puts items: its destination, its serializer, and those of its settings that are text.
 ///
 /// A destination leaves out such things as a URL's path. Numbers and switches only tune a sender.
 #[derive(Default, PartialEq)]
@@ -25,12 +25,18 @@ impl Plan {
     /// Where the `publisher` of `session` sends by this `way`.
     pub fn place(&self, session: &str, publisher: &str, way: &Way, destination: &str) -> Place {
         let session = self.session(session);
+        let publisher = named(&session["Publishers"], publisher);
         let owner = match &way.place {
-            None => named(&session["Publishers"], publisher),
+            None => publisher,
             Some((stream, target)) => named(&named(&session["Streams"], stream)["Targets"], target),
         };
         let (sender, mut place) = (&owner["Handling"]["Sender"], Place::default());
         place.0.insert(DESTINATION.to_owned(), destination.to_owned());
+        if !sender.is_null() && !way.sender.profile().takes_json {
+            let serializer =
+                [owner, publisher].into_iter().find_map(|it| it["Handling"]["Serializer"].as_str());
+            place.0.insert("the serializer".to_owned(), serializer.unwrap_or_default().to_owned());
+        }
         place.add(sender["Name"].as_str().unwrap_or_default(), &sender["Settings"]);
         place
     }
@@ -81,12 +87,43 @@ impl Place {
         let is_asked = |key: &str| bare.is_some_and(|bare| bare.0.get(key) != self.0.get(key));
         let changed = |key: &str| {
             let (was, is) = (recorded.0.get(key)?, self.0.get(key)?);
-            let shown = |text: &str| if text.is_empty() { "not set".to_owned() } else { text.to_owned() };
+            let shown = |text: &str| if text.is_empty() { "unset".to_owned() } else { text.to_owned() };
             (was != is).then(|| format!("{key} was {}, and would now be {}", shown(was), shown(is)))
         };
-        match changed(DESTINATION) {
-            Some(change) => Some(change).filter(|_| !is_asked(DESTINATION)),
-            None => self.0.keys().filter(|key| !is_asked(key)).find_map(|key| changed(key)),
-        }
+        let is_moved = |bare: &Self| {
+            // A layer that changes the table must not carry with it a host that the run did not use.
+            let is_left_over = |part: &&str| !recorded.parts().any(|own| own == *part);
+            is_asked(DESTINATION)
+                && !self.parts().filter(is_left_over).any(|part| bare.parts().any(|own| own == part))
+        };
+        let others =
+            || self.0.keys().filter(|key| *key != DESTINATION && !is_asked(key)).find_map(|key| changed(key));
+        changed(DESTINATION).filter(|_| !bare.is_some_and(is_moved)).or_else(others)
+    }
+
+    /// The pieces of the destination, such as its host, port and table.
+    fn parts(&self) -> impl Iterator<Item = &str> {
+        let address = self.0[DESTINATION].rsplit("://").next().unwrap_or_default();
+        address.split(['/', ':', ',', ' ']).filter(|part| !part.is_empty())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_layer_answers_only_for_the_part_of_a_destination_that_it_changes() {
+        let place =
+            |destination: &str| Place([(DESTINATION.to_owned(), format!("postgres://{destination}"))].into());
+        let is_refused = |now| {
+            place(now)
+                .unasked_change(&place("staging:5432/shop/a"), Some(&place("live:5432/shop/a")))
+                .is_some()
+        };
+        assert!(["live:5432/shop/a", "live:5432/shop/b", "live:6000/shop/a"].map(is_refused) == [true; 3]);
+        assert!(
+            ["staging:5432/shop/a", "staging:5432/shop/b", "third:5432/shop/a"].map(is_refused) == [false; 3]
+        );
     }
 }

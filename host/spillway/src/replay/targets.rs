@@ -79,8 +79,8 @@ pub(super) fn refuse_strays(run: &Run, legs: &[Leg], blueprint: &Blueprint, laye
     match strays(&bare.ok().and_then(|bare| bare.places(legs).ok()).unwrap_or_default()) {
         strays if strays.is_empty() => Ok(()),
         strays => Err(Error::new(format_args!(
-            "the items would not go where the run sent them:{strays}\n\
-             Give the layers (-w, -r) and variables that the run had, or pass --new-target to send them there"
+            "the targets are not those of the run:{strays}\n\
+             Give the layers (-w, -r) and variables that the run had, or pass --new-target to accept these"
         ))),
     }
 }

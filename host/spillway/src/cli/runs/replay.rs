@@ -15,6 +15,9 @@ use crate::cli::run::{carry_out, conclude, watch_signals};
 use crate::cli::watch::Watch;
 use crate::cli::{Exit, Failure, block_on, console, summary, units};
 
+/// Reading more than this takes long enough to say so.
+const LARGE_RECORD_BYTES: u64 = 200_000_000;
+
 #[derive(Args)]
 pub struct Arguments {
     #[command(flatten)]
@@ -74,6 +77,9 @@ impl Arguments {
             fresh_metadata: self.fresh_metadata,
             skip_missing: self.skip_missing,
         };
+        if let bytes @ LARGE_RECORD_BYTES.. = run.bytes_on_disk() {
+            console::say(format_args!("Reading {} of record first.", units::size(bytes)));
+        }
         let replay =
             Replay::prepare(run, &layers, &options, store.path()).map_err(|refusal| match refusal {
                 Refusal::File(problems) => {
