@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use spillway_core::{SettingError, json};
 
 use super::codec::{Codec, Format, close, holds, write_key};
@@ -30,7 +30,7 @@ pub struct CsvSettings {
 }
 
 /// Which items start with a row of the columns' names.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum CsvHeader {
     /// No item.
     #[default]

@@ -10,7 +10,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use spillway_core::json::JsonText;
 use spillway_core::stage::{DataSource, Extent, Reader, Repeats, Setup, Source};
 use spillway_core::{BodyKind, Error, MAX_ITEM_BYTES, Result, SettingError, random, text};
@@ -41,7 +41,7 @@ pub struct CopiesSettings {
     pub seed: Option<i64>,
 }
 
-#[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 enum OutputType {
     /// JSON.
     #[default]

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use spillway_core::stage::DataSource;
 use spillway_core::{BodyKind, Result, SettingError, json};
 
@@ -21,9 +21,13 @@ pub(super) struct ReplacementSettings {
     /// Where the value comes from.
     #[serde(default)]
     value_type: ValueType,
+    /// Fixed text.
     string: Option<Fixed<String>>,
+    /// A fixed whole number.
     integer: Option<Fixed<i64>>,
+    /// A fixed number.
     double: Option<Fixed<f64>>,
+    /// A fixed `true` or `false`.
     boolean: Option<Fixed<bool>>,
     /// Written as base64.
     byte_array: Option<Fixed<Vec<u8>>>,
@@ -32,17 +36,26 @@ pub(super) struct ReplacementSettings {
     unix_epoch_time: Option<TimeSettings>,
 }
 
-#[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 enum ValueType {
+    /// JSON's `null`.
     #[default]
     Null,
+    /// The key `String`.
     String,
+    /// The key `Integer`.
     Integer,
+    /// The key `Double`.
     Double,
+    /// The key `Boolean`.
     Boolean,
+    /// The key `ByteArray`.
     ByteArray,
+    /// The key `FromDataSource`.
     FromDataSource,
+    /// The key `DateTime`.
     DateTime,
+    /// The key `UnixEpochTime`.
     UnixEpochTime,
 }
 
@@ -64,7 +77,7 @@ struct InputSettings {
     out_of_range_policy: OutOfRange,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 enum OutOfRange {
     /// Nulls.
     #[default]

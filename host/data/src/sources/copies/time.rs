@@ -15,17 +15,29 @@ use super::time_format::Format;
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "PascalCase", default)]
 pub(super) struct TimeSettings {
+    /// Pins the year.
     year: Option<i16>,
+    /// Pins the month.
     month: Option<i8>,
+    /// Pins the day.
     day: Option<i8>,
+    /// Pins the hour.
     hour: Option<i8>,
+    /// Pins the minute.
     minute: Option<i8>,
+    /// Pins the second.
     second: Option<i8>,
+    /// Pins the millisecond.
     millisecond: Option<i16>,
+    /// Days to add.
     day_offset: i32,
+    /// Hours to add.
     hour_offset: i32,
+    /// Minutes to add.
     minute_offset: i32,
+    /// Seconds to add.
     second_offset: i32,
+    /// Milliseconds to add.
     millisecond_offset: i32,
     /// For `DateTime`: a zone such as `Europe/Paris`. The default is UTC.
     time_zone: Option<String>,
@@ -39,13 +51,17 @@ pub(super) struct TimeSettings {
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 enum Scale {
+    /// Seconds since 1970.
     Seconds,
+    /// Milliseconds since 1970.
     Milliseconds,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 enum EpochType {
+    /// A number.
     Long,
+    /// Its digits as text.
     String,
 }
 

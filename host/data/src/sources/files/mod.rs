@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use spillway_core::stage::{Extent, Repeats, RunContext};
 use spillway_core::{Result, SettingError};
 
@@ -95,7 +95,7 @@ impl Selection {
     pub const KEYS: &[&str] = &["DataArrangeOrder", "DataUuidRegexExpression", "Count", "StorageMetaData"];
 }
 
-#[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 enum KeyForm {
     /// The absolute path, or the whole key.
     FullPath,

@@ -1,7 +1,7 @@
 //! `DataArrangeOrder`.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use spillway_core::{Error, Result};
 
 use super::{Entries, Entry};
@@ -9,7 +9,7 @@ use super::{Entries, Entry};
 /// Names must be held to be sorted.
 const MAX_SORTED: usize = 1_000_000;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub(super) enum Order {
     /// By the bytes of the path.
     AsciiAsc,

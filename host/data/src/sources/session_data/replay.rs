@@ -41,7 +41,9 @@ struct ReplayedList {
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 enum Direction {
+    /// What it sent.
     Input,
+    /// What it received.
     Output,
 }
 
