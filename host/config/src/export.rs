@@ -60,7 +60,7 @@ pub struct Export {
 impl Export {
     /// Whether one of the configuration's secrets is in `text`.
     pub fn is_exposed_by(&self, text: &str) -> bool {
-        !self.secrets.traced(text).is_empty()
+        self.secrets.is_repeated_in(text)
     }
 }
 
@@ -174,7 +174,7 @@ impl<'a> Value<'a> {
         let is_unwritable = self.literals.iter().rev().skip(1).any(|literal| literal.ends_with('$'));
         is_unwritable
             || !embedded.iter().all(is_left_to_variables)
-            || self.literals.iter().any(|literal| !secrets.traced(literal).is_empty())
+            || self.literals.iter().any(|literal| secrets.is_repeated_in(literal))
             || self.is_in_a_secrets_place() && !names_its_secret && !says_nothing(&self.literals.concat())
     }
 

@@ -28,6 +28,7 @@ const TELLING_WORDS: &[&str] = &[
 const TELLING_ENDINGS: &[&str] = &["token", "pwd", "passwd", "pass", "cookie", "auth"];
 /// A shorter secret is masked where it stands, but not looked for in other text.
 const MIN_TRACED_BYTES: usize = 4;
+const MIN_UNMISTAKABLE_BYTES: usize = 8;
 const QUOTES: [char; 3] = ['`', '"', '\''];
 
 type Ranges = Vec<Range<usize>>;
@@ -72,8 +73,16 @@ impl Secrets {
         [embedded(text), self.traced(text)].concat()
     }
 
-    /// Where `text` repeats a secret that is known from elsewhere.
-    pub fn traced(&self, text: &str) -> Ranges {
+    /// Whether `text` repeats a secret that is known from elsewhere. A long one counts even inside a word.
+    pub fn is_repeated_in(&self, text: &str) -> bool {
+        !self.traced(text).is_empty()
+            || self
+                .known()
+                .iter()
+                .any(|secret| secret.len() >= MIN_UNMISTAKABLE_BYTES && text.contains(secret))
+    }
+
+    fn traced(&self, text: &str) -> Ranges {
         let mut found = Ranges::new();
         for secret in self.known().iter() {
             let matches = text.match_indices(secret).map(|(at, _)| at..at + secret.len());

@@ -17,9 +17,9 @@ proptest! {
 
     #[test]
     fn an_export_holds_no_secret_and_with_its_variables_means_the_same(plain in value(), secret in value()) {
-        let (plain, secret) = (json!(plain.replace("${free:token}", " ${free:token} ")), json!(secret));
+        let (plain, secret) = (json!(plain), json!(secret));
         let text = format!(
-            "free: {{dollar: $, token: hush1}}\nKept:\n  Plain: {plain}\n  Password: {secret}\n  ApiKey: hush4\n  Typed: ${{N}}\n"
+            "free: {{dollar: $, token: hush1234}}\nKept:\n  Plain: {plain}\n  Password: {secret}\n  ApiKey: hush4\n  Typed: ${{N}}\n"
         );
         let folder = tempfile::tempdir().unwrap();
         let layers = |text: &str, environment: Vec<(String, String)>| {
