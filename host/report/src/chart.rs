@@ -30,37 +30,49 @@ const LINEAR_RANGE: f64 = 30.0;
 type Drawn = Result<(), Box<dyn Error>>;
 type Canvas<'a, 'b, Y> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, Y>>;
 
-/// One value for each point of a course.
+/// One value for each of some spans.
 pub struct Series {
     name: String,
     color: RGBColor,
-    values: Vec<Option<f64>>,
+    /// With the start and end of its span.
+    values: Vec<(f64, f64, Option<f64>)>,
     is_filled: bool,
+    stroke: u32,
 }
 
 impl Series {
-    pub fn new(name: &str, color: RGBColor, course: &Course, value: impl Fn(&Span) -> Option<f64>) -> Self {
-        let values = course.points.iter().map(|point| value(point).filter(|value| value.is_finite()));
-        Self { name: name.to_owned(), color, values: values.collect(), is_filled: false }
+    pub fn new(name: &str, color: RGBColor, spans: &[Span], value: impl Fn(&Span) -> Option<f64>) -> Self {
+        let values =
+            spans.iter().map(|span| (span.start, span.end(), value(span).filter(|it| it.is_finite())));
+        Self { name: name.to_owned(), color, values: values.collect(), is_filled: false, stroke: 2 }
     }
 
     pub fn filled(self) -> Self {
         Self { is_filled: true, ..self }
     }
 
+    /// It still shows where another line lies on it.
+    pub fn thick(self) -> Self {
+        Self { stroke: 3, ..self }
+    }
+
     pub fn is_seen(&self) -> bool {
-        self.values.iter().flatten().any(|value| *value > 0.0)
+        self.values().any(|value| value > 0.0)
+    }
+
+    fn values(&self) -> impl Iterator<Item = f64> {
+        self.values.iter().filter_map(|(_, _, value)| *value)
     }
 
     /// Each unbroken part as steps: a value holds for its whole span.
-    fn steps(&self, course: &Course, unit: f64) -> Vec<Vec<(f64, f64)>> {
+    fn steps(&self, unit: f64) -> Vec<Vec<(f64, f64)>> {
         let mut parts = vec![Vec::<(f64, f64)>::new()];
-        for (point, value) in course.points.iter().zip(&self.values) {
+        for &(start, end, value) in &self.values {
             let part = parts.last_mut().expect("there is always one");
-            match (*value, part.last_mut()) {
+            match (value, part.last_mut()) {
                 (None, _) => parts.push(Vec::new()),
-                (Some(value), Some(last)) if last.1 == value => last.0 = point.end() / unit,
-                (Some(value), _) => part.extend([(point.start / unit, value), (point.end() / unit, value)]),
+                (Some(value), Some(last)) if last.1 == value => last.0 = end / unit,
+                (Some(value), _) => part.extend([(start / unit, value), (end / unit, value)]),
             }
         }
         parts.retain(|part| !part.is_empty());
@@ -76,7 +88,7 @@ pub enum Scale {
 }
 
 pub fn lines(title: &str, height: u32, scale: Scale, course: &Course, series: &[Series]) -> Markup {
-    let values = || series.iter().flat_map(|series| series.values.iter().flatten().copied());
+    let values = || series.iter().flat_map(Series::values);
     let (least, most) = (values().fold(f64::MAX, f64::min).max(1e-3), values().fold(0.0, f64::max));
     let is_logarithmic = scale == Scale::Milliseconds && most > least * LINEAR_RANGE;
     let label = |value: &f64| match scale {
@@ -88,11 +100,11 @@ pub fn lines(title: &str, height: u32, scale: Scale, course: &Course, series: &[
     let svg = if is_logarithmic {
         let (floor, top) = (10f64.powf(least.log10().floor()), most * 1.5);
         draw(course, height, (floor..top).log_scale(), Some(&label), |canvas, unit| {
-            draw_series(canvas, course, unit, series)
+            draw_series(canvas, unit, series)
         })
     } else {
         let top = if most > 0.0 { most * 1.08 } else { 1.0 };
-        draw(course, height, 0.0..top, Some(&label), |canvas, unit| draw_series(canvas, course, unit, series))
+        draw(course, height, 0.0..top, Some(&label), |canvas, unit| draw_series(canvas, unit, series))
     };
     let unit = match scale {
         Scale::PerSecond => "a second",
@@ -111,7 +123,7 @@ pub fn lanes(title: &str, unit: &str, course: &Course, series: &[Series]) -> Mar
             let (floor, end) = (lane as f64 + 0.05, canvas.x_range().end);
             let track = Rectangle::new([(0.0, floor), (end, floor + FULL)], GREY.mix(0.12).filled());
             canvas.draw_series([track])?;
-            for part in series.steps(course, unit) {
+            for part in series.steps(unit) {
                 // The least share still shows.
                 let height = |share: f64| if share > 0.0 { share.clamp(0.12, 1.0) * FULL } else { 0.0 };
                 let part: Vec<_> = part.into_iter().map(|(at, share)| (at, floor + height(share))).collect();
@@ -188,18 +200,18 @@ where
     }
 }
 
-fn draw_series<Y>(canvas: &mut Canvas<Y>, course: &Course, unit: f64, series: &[Series]) -> Drawn
+fn draw_series<Y>(canvas: &mut Canvas<Y>, unit: f64, series: &[Series]) -> Drawn
 where
     Y: Ranged<ValueType = f64>,
 {
     let floor = canvas.y_range().start;
     for series in series {
-        for mut part in series.steps(course, unit) {
+        for mut part in series.steps(unit) {
             part.iter_mut().for_each(|(_, value)| *value = value.max(floor));
             if series.is_filled {
                 canvas.draw_series([Polygon::new(down_to(floor, &part), series.color.mix(0.16))])?;
             }
-            canvas.draw_series([PathElement::new(part, series.color.stroke_width(2))])?;
+            canvas.draw_series([PathElement::new(part, series.color.stroke_width(series.stroke))])?;
         }
     }
     Ok(())

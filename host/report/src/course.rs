@@ -8,15 +8,18 @@ use std::ops::Range;
 
 use spillway_core::timeline::Stretch;
 
+use crate::extent::{Extent, Stage};
 use crate::span::{Span, Spans};
 
 /// Points of a chart, for all publishers together and then the least and most for one.
-const POINTS: (usize, usize, usize) = (6000, 60, 300);
+const POINTS: (usize, usize, usize) = (6000, 60, 150);
 /// The same for the rows of a table of stages.
 const STAGE_ROWS: (usize, usize, usize) = (20_000, 100, 2000);
 /// With fewer items to a point, a steady rate would be drawn as spikes.
 const ITEMS_TO_A_POINT: f64 = 20.0;
 const MIN_POINTS: f64 = 10.0;
+/// A longer wait for an answer is drawn as the stall that it is.
+const MAX_WAIT_SECONDS: f64 = 2.0;
 /// Too short for a rate to mean anything.
 const SLIVER_SECONDS: f64 = 0.03;
 /// Stretches of one process follow each other more closely than this.
@@ -33,6 +36,8 @@ pub struct Course {
     pub stages: Vec<Span>,
     /// Whether the asked rate moved in steps that are worth a table, and not at random.
     pub is_stepped: bool,
+    /// Whether the stages are few enough to be drawn one by one.
+    pub has_wide_stages: bool,
     pub outages: Vec<Range<f64>>,
     pub breaks: Vec<Break>,
 }
@@ -82,90 +87,78 @@ pub fn read<I: Iterator<Item = io::Result<Stretch>>>(
     (builders.into_iter().map(|(name, builder)| (name, builder.finish())).collect(), damage)
 }
 
-#[derive(Default)]
-struct Extent {
-    seconds: f64,
-    stretches: u64,
-    admitted: u64,
-    stages: u64,
-    /// How many stages asked for less than the one before.
-    falls: u64,
-    asked: Option<f64>,
-}
-
-impl Extent {
-    /// Tells whether `stretch` begins a stage. A time with no asked rate, such as a drain, is part of the last.
-    fn add(&mut self, stretch: &Stretch) -> bool {
-        self.seconds += stretch.duration_ns as f64 / 1e9;
-        self.stretches += 1;
-        self.admitted += stretch.admitted;
-        let Some(asked) = stretch.asked_per_second else { return false };
-        if self.asked.is_some_and(|before| (asked - before).abs() <= before * 1e-9) {
-            return false;
-        }
-        self.stages += 1;
-        self.falls += u64::from(self.asked.replace(asked).is_some_and(|before| asked < before));
-        true
-    }
-
-    /// A rate that is worked out anew all the time goes up and down with every stretch.
-    fn is_stepped(&self) -> bool {
-        self.falls == 0 || self.falls + 1 == self.stages || self.stages * 2 <= self.stretches
-    }
-}
-
 struct Builder {
     point_seconds: f64,
-    /// Whether there is room for each stage to have points of its own.
-    cuts_at_stages: bool,
-    stages_to_a_row: u64,
-    so_far: Extent,
+    stages_to_a_row: usize,
+    stages: Vec<Stage>,
+    /// How many stretches and stages have begun.
+    begun: (u64, usize),
+    seconds: f64,
     ended_ns: Option<u64>,
+    /// In the last stretch, items were in flight and none settled.
+    is_waiting: bool,
     points: Spans,
-    stages: Spans,
+    rows: Spans,
     course: Course,
 }
 
 impl Builder {
     fn new(whole: &Extent, publishers: usize) -> Self {
-        let share = |(all, least, most): (usize, usize, usize)| (all / publishers).clamp(least, most) as u64;
+        let share = |(all, least, most): (usize, usize, usize)| (all / publishers).clamp(least, most);
         let filled = (whole.admitted as f64 / ITEMS_TO_A_POINT).clamp(MIN_POINTS, share(POINTS) as f64);
+        let (stages, is_stepped) = (whole.stages(), whole.is_stepped());
+        let has_wide_stages = is_stepped && (1..share(POINTS) / 2).contains(&stages.len());
         Self {
             point_seconds: whole.seconds / filled,
-            cuts_at_stages: whole.is_stepped() && whole.stages * 2 <= share(POINTS),
-            stages_to_a_row: whole.stages.div_ceil(share(STAGE_ROWS)).max(1),
-            so_far: Extent::default(),
+            stages_to_a_row: stages.len().div_ceil(share(STAGE_ROWS)).max(1),
+            stages,
+            begun: (0, 0),
+            seconds: 0.0,
             ended_ns: None,
+            is_waiting: false,
             points: Spans::default(),
-            stages: Spans::default(),
-            course: Course { is_stepped: whole.is_stepped(), ..Course::default() },
+            rows: Spans::default(),
+            course: Course { is_stepped, has_wide_stages, ..Course::default() },
         }
     }
 
     fn add(&mut self, stretch: &Stretch) {
-        let start = self.so_far.seconds;
-        let begins_stage = self.so_far.add(stretch);
-        let ended_ns = self.ended_ns.replace(stretch.began_ns.saturating_add(stretch.duration_ns));
-        if let Some(ended_ns) = ended_ns.filter(|ended_ns| ended_ns.abs_diff(stretch.began_ns) > BREAK_NS) {
-            let seconds = stretch.began_ns.saturating_sub(ended_ns) as f64 / 1e9;
-            self.course.breaks.push(Break { at: start, seconds, went_on_ns: stretch.began_ns });
-            self.points.seal(self.short_point());
-        } else if begins_stage && self.cuts_at_stages {
-            self.points.seal(self.short_point());
-        } else if self.points.seconds() >= self.point_seconds {
-            self.points.cut(SLIVER_SECONDS);
+        let start = self.seconds;
+        self.seconds += stretch.duration_ns as f64 / 1e9;
+        let (position, earlier) = self.begun;
+        let begins_stage = self.stages.get(earlier).is_some_and(|next| next.first_stretch == position);
+        let begun = earlier + usize::from(begins_stage);
+        self.begun = (position + 1, begun);
+        if begins_stage && earlier > 0 && earlier.is_multiple_of(self.stages_to_a_row) {
+            self.rows.cut(0.0);
         }
-        let stage = self.so_far.stages.max(1);
-        if begins_stage && stage > 1 && (stage - 1).is_multiple_of(self.stages_to_a_row) {
-            self.stages.cut(0.0);
-        }
-        self.points.add(stretch, start, stage);
-        self.stages.add(stretch, start, stage);
+        let asked = self.stages[..begun].last().map(|stage| stage.asked);
+        self.rows.add(stretch, start, begun.max(1), asked);
+        self.end_point(stretch, start, begins_stage);
+        self.points.add(stretch, start, begun.max(1), stretch.asked_per_second);
         if stretch.in_outage {
             match self.course.outages.last_mut().filter(|outage| outage.end == start) {
-                Some(outage) => outage.end = self.so_far.seconds,
-                None => self.course.outages.push(start..self.so_far.seconds),
+                Some(outage) => outage.end = self.seconds,
+                None => self.course.outages.push(start..self.seconds),
             }
+        }
+    }
+
+    /// Ends the growing point if `next` is to begin another.
+    fn end_point(&mut self, next: &Stretch, start: f64, begins_stage: bool) {
+        // A target that answers in bursts has the rate of a burst and the wait for it together.
+        let awaits_burst = self.is_waiting && self.points.seconds() < self.point_seconds + MAX_WAIT_SECONDS;
+        let settled = next.outcomes.successes() + next.outcomes.failures();
+        self.is_waiting = next.in_flight > 0 && settled == 0 && !next.in_outage;
+        let ended_ns = self.ended_ns.replace(next.began_ns.saturating_add(next.duration_ns));
+        if let Some(ended_ns) = ended_ns.filter(|ended_ns| ended_ns.abs_diff(next.began_ns) > BREAK_NS) {
+            let seconds = next.began_ns.saturating_sub(ended_ns) as f64 / 1e9;
+            self.course.breaks.push(Break { at: start, seconds, went_on_ns: next.began_ns });
+            self.points.seal(self.short_point());
+        } else if !awaits_burst && begins_stage && self.course.has_wide_stages {
+            self.points.seal(self.short_point());
+        } else if !awaits_burst && self.points.seconds() >= self.point_seconds {
+            self.points.cut(SLIVER_SECONDS);
         }
     }
 
@@ -175,6 +168,6 @@ impl Builder {
 
     fn finish(self) -> Course {
         let short_point = self.short_point();
-        Course { points: self.points.finish(short_point), stages: self.stages.finish(0.0), ..self.course }
+        Course { points: self.points.finish(short_point), stages: self.rows.finish(0.0), ..self.course }
     }
 }

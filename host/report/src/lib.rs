@@ -4,6 +4,7 @@
 
 mod chart;
 mod course;
+mod extent;
 mod page;
 mod plan;
 mod samples;

@@ -1,7 +1,8 @@
 //! What a run was to do, as far as a report tells it.
 
 use serde::Deserialize;
-use spillway_core::json::{self, JsonText};
+use serde_json::Value;
+use spillway_core::json::JsonText;
 use spillway_core::summary::PublisherSummary;
 
 /// The standard policies that judge a run. A plugin is known to be a gate only by its verdict.
@@ -42,7 +43,7 @@ struct Handling {
 #[serde(default, rename_all = "PascalCase")]
 pub(crate) struct Part {
     pub name: String,
-    settings: Option<JsonText>,
+    settings: Value,
 }
 
 impl Plan {
@@ -91,14 +92,21 @@ impl Plan {
 }
 
 impl Part {
-    /// The settings that have a value, as `Key: value`.
-    pub fn settings(&self) -> Vec<String> {
-        let mut given = Vec::new();
-        let _ = json::for_each_member(self.settings.as_ref().map_or("{}", JsonText::as_str), |key, value| {
-            if value != "null" {
-                given.push(format!("{key}: {}", value.strip_suffix(".0").unwrap_or(value)));
-            }
-        });
-        given
+    /// The settings that have a value, as in a session file.
+    pub fn settings(&self) -> String {
+        members(&self.settings)
+    }
+}
+
+fn members(value: &Value) -> String {
+    let given = value.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
+    given.map(|(key, value)| format!("{key}: {}", flow(value))).collect::<Vec<_>>().join(", ")
+}
+
+fn flow(value: &Value) -> String {
+    match value {
+        Value::Object(_) => format!("{{{}}}", members(value)),
+        Value::Array(items) => format!("[{}]", items.iter().map(flow).collect::<Vec<_>>().join(", ")),
+        _ => value.to_string().trim_end_matches(".0").to_owned(),
     }
 }

@@ -12,7 +12,7 @@ pub struct Span {
     pub start: f64,
     pub seconds: f64,
     /// The first and last stage in it, from 1.
-    pub stages: (u64, u64),
+    pub stages: (usize, usize),
     /// For how long a rate was asked, and how many items that came to.
     asked: (f64, f64),
     pub admitted: u64,
@@ -46,13 +46,13 @@ struct Open {
 }
 
 impl Open {
-    fn of(stretch: &Stretch, start: f64, stage: u64) -> Self {
+    fn of(stretch: &Stretch, start: f64, stage: usize, asked: Option<f64>) -> Self {
         let seconds = stretch.duration_ns as f64 / 1e9;
         let mut span = Span {
             start,
             seconds,
             stages: (stage, stage),
-            asked: stretch.asked_per_second.map_or((0.0, 0.0), |rate| (seconds, rate * seconds)),
+            asked: asked.map_or((0.0, 0.0), |rate| (seconds, rate * seconds)),
             admitted: stretch.admitted,
             outcomes: stretch.outcomes,
             missed: stretch.missed,
@@ -94,8 +94,8 @@ pub struct Spans {
 }
 
 impl Spans {
-    pub fn add(&mut self, stretch: &Stretch, start: f64, stage: u64) {
-        let next = Open::of(stretch, start, stage);
+    pub fn add(&mut self, stretch: &Stretch, start: f64, stage: usize, asked: Option<f64>) {
+        let next = Open::of(stretch, start, stage, asked);
         match &mut self.current {
             Some(current) => current.add(next),
             None => self.current = Some(next),

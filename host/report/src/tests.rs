@@ -72,6 +72,32 @@ fn each_of_a_thousand_steps_has_a_row_and_more_share_rows() {
 }
 
 #[test]
+fn a_blend_of_two_rates_is_no_stage_but_a_short_spike_is() {
+    let asked = |lengths: &[(u64, f64)]| {
+        let stages = only_course(&timeline("p", lengths.iter().copied())).stages;
+        Vec::from_iter(stages.iter().map(|stage| stage.asked_per_second().unwrap().round()))
+    };
+    assert_eq!(asked(&[(3000, 100.0), (90, 170.0), (3000, 200.0), (5, 210.0)]), [100.0, 200.0]);
+    assert_eq!(
+        asked(&[(3000, 100.0), (90, 900.0), (3000, 200.0), (100, 9000.0)]),
+        [100.0, 900.0, 200.0, 9000.0]
+    );
+}
+
+#[test]
+fn answers_in_bursts_are_drawn_level_but_a_stall_shows() {
+    let mut bursts = timeline("p", (0..200).map(|_| (100, 1000.0)));
+    for (position, stretch) in bursts.iter_mut().enumerate() {
+        (stretch.in_flight, stretch.outcomes.confirmed) =
+            (1, if position % 10 == 9 && position < 150 { 1000 } else { 0 });
+    }
+    for point in only_course(&bursts).points {
+        let expected = if point.start < 14.9 { 1000.0 } else { 0.0 };
+        assert_eq!(point.per_second(point.outcomes.confirmed).round(), expected, "{point:?}");
+    }
+}
+
+#[test]
 fn a_rate_that_wanders_has_no_stages() {
     let wandering = timeline("p", (0..50).map(|at| (100, 1000.0 + f64::from(at * 7 % 13))));
     assert!(!report(&wandering).to_html().contains("Stages"));

@@ -15,17 +15,16 @@ use crate::{Report, words};
 /// No script runs and nothing is fetched, whatever a later mistake might let into the page.
 const POLICY: &str =
     "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'";
-/// Of more publishers than this, only as many failed ones are unfolded.
+/// Failed publishers come first. Of more than this many, only the first few are unfolded.
 const MAX_OPEN: usize = 4;
 const MAX_REASONS: usize = 3;
 
 pub fn render(report: &Report) -> Markup {
     let summary = &report.summary;
-    let publishers = &summary.publishers;
-    let is_troubled = |publisher: &PublisherSummary| publisher.status == Status::Failed;
-    let open =
-        (0..publishers.len()).filter(|&at| publishers.len() <= MAX_OPEN || is_troubled(&publishers[at]));
-    let open: Vec<_> = open.take(MAX_OPEN).collect();
+    let mut publishers: Vec<_> = summary.publishers.iter().collect();
+    let failed = publishers.iter().filter(|publisher| publisher.status == Status::Failed).count();
+    let open = if publishers.len() <= MAX_OPEN { MAX_OPEN } else { failed.clamp(1, MAX_OPEN) };
+    publishers.sort_by_key(|publisher| publisher.status != Status::Failed);
     html! {
         (DOCTYPE)
         html lang="en" {
@@ -40,9 +39,9 @@ pub fn render(report: &Report) -> Markup {
             }
             body {
                 (header(report))
-                @if publishers.len() > 1 { (totals::table(publishers)) }
+                @if publishers.len() > 1 { (totals::table(&publishers)) }
                 @for (position, one) in publishers.iter().enumerate() {
-                    (publisher::section(report, one, position, open.contains(&position)))
+                    (publisher::section(report, one, position, position < open))
                 }
                 footer { "Spillway " (env!("CARGO_PKG_VERSION")) }
             }

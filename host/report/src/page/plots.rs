@@ -11,13 +11,15 @@ use crate::words;
 
 pub fn all(publisher: &PublisherSummary, course: &Course) -> Markup {
     let rate = |name, color, count: fn(&Span) -> u64| {
-        Series::new(name, color, course, |point| Some(point.per_second(count(point))))
+        Series::new(name, color, &course.points, |point| Some(point.per_second(count(point))))
     };
-    let quantile =
-        |name, color, of: fn(Latency) -> f64| Series::new(name, color, course, |point| point.latency.map(of));
+    let quantile = |name, color, of: fn(Latency) -> f64| {
+        Series::new(name, color, &course.points, |point| point.latency.map(of))
+    };
     let seen = |series: Vec<Series>| series.into_iter().filter(Series::is_seen).collect::<Vec<_>>();
 
-    let mut rates = seen(vec![Series::new("asked", GREY, course, Span::asked_per_second)]);
+    let asked = if course.has_wide_stages { &course.stages } else { &course.points };
+    let mut rates = seen(vec![Series::new("asked", AMBER, asked, Span::asked_per_second).thick()]);
     // A stream may deliver an item to several targets.
     rates.extend((!publisher.targets.is_empty()).then(|| rate("admitted", TEAL, |point| point.admitted)));
     rates.push(rate("achieved", BLUE, |point| point.outcomes.successes()).filled());
@@ -35,9 +37,9 @@ pub fn all(publisher: &PublisherSummary, course: &Course) -> Markup {
     ]);
     let held = held_seconds(course).into_keys().map(|policy| {
         let share = |point: &Span| Some(point.held_by.get(policy).unwrap_or(&0.0) / point.seconds);
-        Series::new(&format!("{} held items back", words::name(policy)), TEAL, course, share)
+        Series::new(&format!("{} held items back", words::name(policy)), TEAL, &course.points, share)
     });
-    let missed = Series::new("Slots were missed", RED, course, |point| {
+    let missed = Series::new("Slots were missed", RED, &course.points, |point| {
         Some(point.missed as f64 / (point.missed + point.admitted).max(1) as f64)
     });
     let decisions = seen(held.chain([missed]).collect());

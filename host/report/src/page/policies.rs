@@ -41,7 +41,7 @@ pub fn table(plan: &Plan, publisher: &PublisherSummary, course: Option<&Course>)
                         td.text { b { (words::name(name)) } }
                         td.text.idle {
                             @for policy in planned.iter().filter(|policy| policy.name == name) {
-                                div { (words::name(&policy.settings().join(", "))) }
+                                div { (words::quoted(&policy.settings())) }
                             }
                         }
                         td.text {
@@ -65,7 +65,10 @@ fn verdicts(publisher: &PublisherSummary, policy: &str, is_silent: bool) -> Mark
         @for gate in publisher.gates.iter().filter(|gate| gate.policy == policy) {
             div {
                 @match &gate.failure {
-                    Some(failure) => { (badge("bad", "failed")) " " (words::quoted(failure)) }
+                    Some(failure) => {
+                        @let reason = failure.strip_prefix(&format!("{policy}: ")).unwrap_or(failure);
+                        (badge("bad", "failed")) " " (words::quoted(reason))
+                    }
                     None if has_finished => (badge("good", "passed")),
                     None => (badge("idle", "not finished")),
                 }

@@ -40,12 +40,7 @@ pub fn section(report: &Report, publisher: &PublisherSummary, position: usize, i
                     None if has_run => p.note { "The record has no timeline of this publisher, so there are no charts." },
                     None => {}
                 }
-                @if publisher.resent + publisher.excused > 0 {
-                    p.note {
-                        "Of the deliveries that were unknown before a resume, " (words::count(publisher.resent))
-                        " were sent again, and " (words::count(publisher.excused)) " stay unknown without failing the run."
-                    }
-                }
+                (unknowns(publisher))
                 (policies::table(&report.plan, publisher, course))
                 (targets(publisher))
                 (failures::causes(publisher))
@@ -80,6 +75,19 @@ fn events(course: &Course, was_resumed: bool) -> Markup {
                 }
             } } }
             @if events.len() > MAX_EVENTS { p.note { "And " (events.len() - MAX_EVENTS) " more." } }
+        }
+    }
+}
+
+/// What resumes made of unknown deliveries.
+fn unknowns(publisher: &PublisherSummary) -> Markup {
+    let counted = |count| words::counted(count, "unknown delivery was", "unknown deliveries were");
+    html! {
+        @if publisher.resent > 0 {
+            p.note { (counted(publisher.resent)) " sent again, and may be at the target twice." }
+        }
+        @if publisher.excused > 0 {
+            p.note { (counted(publisher.excused)) " skipped or refused on a resume, which does not fail the run." }
         }
     }
 }

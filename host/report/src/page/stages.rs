@@ -15,7 +15,7 @@ pub fn table(plan: &Plan, publisher: &PublisherSummary, course: &Course) -> Mark
     let stages = course.stages.last().map_or(0, |last| last.stages.1);
     html! {
         @if stages > 1 && plan.is_ramp(publisher).unwrap_or(course.is_stepped) {
-            h3 { "Stages " small { (words::count(stages)) " asked rates; a delivery counts in the stage in which it settled" } }
+            h3 { "Stages " small { (words::count(stages as u64)) " asked rates; a delivery counts in the stage in which it settled" } }
             div.scroll { table.stages {
                 thead { tr {
                     @for heading in ["Stage", "From", "For", "Asked/s", "Achieved/s"] { th { (heading) } }

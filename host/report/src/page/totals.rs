@@ -28,7 +28,7 @@ pub fn sentence(publishers: &[PublisherSummary]) -> String {
     };
     let missed = publishers.iter().map(|publisher| publisher.missed).sum();
     if missed > 0 {
-        sentence += &format!(" It fell behind its schedule by {}.", words::counted(missed, "slot", "slots"));
+        sentence += &format!(" It missed {} of its schedule.", words::counted(missed, "slot", "slots"));
     }
     sentence
 }
@@ -81,7 +81,7 @@ pub fn tiles(publishers: &[PublisherSummary]) -> Markup {
     }
 }
 
-pub fn table(publishers: &[PublisherSummary]) -> Markup {
+pub fn table(publishers: &[&PublisherSummary]) -> Markup {
     html! {
         section.card {
             h2 { "Publishers" }

@@ -184,5 +184,7 @@ pub fn refuse(layers: &Layers, problems: &Problems) -> Failure {
     console::warn(problems);
     let case =
         layers.case.as_ref().map(|case| format!(" with the case {}", case.display())).unwrap_or_default();
-    Failure::bad_input(format_args!("{} cannot be run{case}; nothing was sent", spillway::config::file_name(&layers.main)))
+    let file = spillway::config::file_name(&layers.main);
+    let failure = Failure::bad_input(format_args!("{file} cannot be run{case}; nothing was sent"));
+    Failure { detail: problems.to_string(), ..failure }
 }

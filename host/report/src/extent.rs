@@ -1,0 +1,68 @@
+//! What must be known of a whole timeline before it is added up: its length and its stages.
+
+use spillway_core::timeline::Stretch;
+
+/// A change of rate is seen within this time.
+const BRIEF_SECONDS: f64 = 0.25;
+
+#[derive(Default)]
+pub struct Extent {
+    pub seconds: f64,
+    pub admitted: u64,
+    stretches: u64,
+    rates: Vec<Stage>,
+}
+
+/// Stretches with one asked rate. Those with none belong to the stage before them.
+#[derive(Clone)]
+pub struct Stage {
+    pub first_stretch: u64,
+    pub asked: f64,
+    /// Without the time in which it only waited for answers.
+    busy_seconds: f64,
+    slots: u64,
+}
+
+impl Extent {
+    pub fn add(&mut self, stretch: &Stretch) {
+        let seconds = stretch.duration_ns as f64 / 1e9;
+        let is_new =
+            |asked: &f64| self.rates.last().is_none_or(|last| (asked - last.asked).abs() > asked * 1e-9);
+        if let Some(asked) = stretch.asked_per_second.filter(is_new) {
+            self.rates.push(Stage { first_stretch: self.stretches, asked, busy_seconds: 0.0, slots: 0 });
+        }
+        let slots = stretch.admitted + stretch.missed;
+        if let Some(last) = self.rates.last_mut().filter(|_| slots > 0 || !stretch.held_by.is_empty()) {
+            last.busy_seconds += seconds;
+            last.slots += slots;
+        }
+        self.seconds += seconds;
+        self.admitted += stretch.admitted;
+        self.stretches += 1;
+    }
+
+    /// The asked rates, but for the blend of two that one batch across their border gives.
+    pub fn stages(&self) -> Vec<Stage> {
+        let is_blend = |position: usize| {
+            let (Some(before), stage) = (self.rates[..position].last(), &self.rates[position]) else {
+                return false;
+            };
+            let is_brief =
+                |beside: &Stage| stage.busy_seconds <= BRIEF_SECONDS.min(beside.busy_seconds / 2.0);
+            is_brief(before)
+                && match self.rates.get(position + 1) {
+                    Some(after) => {
+                        is_brief(after) && (before.asked < stage.asked) == (stage.asked < after.asked)
+                    }
+                    None => stage.slots <= before.slots / 10,
+                }
+        };
+        (0..self.rates.len()).filter(|&at| !is_blend(at)).map(|at| self.rates[at].clone()).collect()
+    }
+
+    /// A rate that is worked out anew all the time goes up and down with every stretch.
+    pub fn is_stepped(&self) -> bool {
+        let rates = || self.rates.iter().map(|stage| stage.asked);
+        rates().is_sorted() || rates().rev().is_sorted() || self.rates.len() as u64 * 2 <= self.stretches
+    }
+}
