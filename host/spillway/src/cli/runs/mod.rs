@@ -38,7 +38,7 @@ enum Command {
     /// Remove old runs, by age or by size
     Prune(prune::Arguments),
     /// Send the deliveries of a run again
-    Replay(replay::Arguments),
+    Replay(Box<replay::Arguments>),
     /// Write a run's charts and figures as one HTML file
     Report(report::Arguments),
     /// Make one run of the records of its shards, and print its ID
