@@ -10,7 +10,7 @@ mod stand_ins;
 
 use std::fs;
 
-use crate::support::{Workdir, guest};
+use crate::support::{Workdir, guest, wait_until};
 use crate::{from_lines, ids, up_to};
 
 const SECTIONS: &str = "OnUpsert: {Payload: '+{{ id }} {{ v }}'}, OnDelete: {Payload: '-{{ id }}'}";
@@ -118,6 +118,14 @@ fn a_payload_that_spells_json_in_a_string_has_its_values_escaped() {
     ] {
         let keys = format!("OnUpsert: {{Payload: '{payload}'}}, Stdout: {{}}");
         assert_eq!(sent(&workdir, &from_lines("in.jsonl", &keys)), expected);
+    }
+}
+
+#[test]
+fn what_cannot_be_joined_is_refused_before_the_first_delete() {
+    for section in ["OnDelete: {Tombstone: true}", "OnUpsert: {Payload: text}"] {
+        let yaml = crate::session(1, &format!("{section}, RecordsPerPayload: 2, Stdout: {{}}"));
+        Workdir::new().check(&yaml, &[]).exits(2).says("`RecordsPerPayload` joins JSON");
     }
 }
 
@@ -245,8 +253,8 @@ fn state_is_bound_to_its_settings_and_checked_for_damage() {
 fn a_resume_is_refused_in_favour_of_the_state() {
     let (workdir, yaml) = (Workdir::new(), printing("Policies: [LoadBalance: {Rate: 1}]"));
     set_rows(&workdir, &"a".repeat(500));
-    let mut run = workdir.start(&yaml, &[]);
-    run.wait_until("the journal is written", || workdir.path("state/spillway.state").exists());
+    let run = workdir.start(&yaml, &[]);
+    wait_until("a change is sent", || !run.stdout_so_far().is_empty());
     run.signal("KILL");
     run.wait();
     workdir

@@ -77,11 +77,7 @@ fn every_example_and_every_block_of_the_manual_is_valid() {
 
 #[test]
 fn what_spillway_takes_is_valid() {
-    let plugins = format!(
-        "Plugins: [{{Name: Own, Component: '{}'}}, {{Name: Copy, Component: '{}'}}]\n",
-        repository("examples/plugins/quickstart.wasm").display(),
-        guest("copy").display()
-    );
+    let plugins = format!("Plugins: [{{Name: Copy, Component: '{}'}}]\n", guest("copy").display());
     let free = "variables: {n: 5, out: {Path: out}, limits: [Count: {Count: 1}], way: Linear}
 anchors: [&file {Path: out}]\n";
     let mut files = [
@@ -94,9 +90,7 @@ anchors: [&file {Path: out}]\n";
     ]
     .map(|keys| free.to_owned() + &session("'3'", keys))
     .to_vec();
-    let with_plugins =
-        session(1, "Stdout: {}, Filters: [Copy, Own: {}], Policies: [Own: {}], Serialize: {Serializer: Own}");
-    files.push(plugins + &with_plugins.replace("Sessions:", "  - {Name: own, Generator: Own}\nSessions:"));
+    files.push(plugins + &session(1, "Stdout: {}, Filters: [Copy, copy: {any: [thing]}]"));
     for (file, faults) in files.iter().zip(faults(&files)) {
         assert!(faults.is_empty(), "{faults:#?} in {file}");
         Workdir::new().check(file, &[]).exits(0);

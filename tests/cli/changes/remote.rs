@@ -31,7 +31,7 @@ fn plays_and_clears(place: impl Fn(&str) -> String, put: impl Fn(&str, &str), se
     assert_eq!(sent(&workdir, &yaml("log/", "OnSuccess: {MoveTo: done}")), "+1 a,-1,+1 b");
     assert_eq!(sent(&workdir, &yaml("log/", "")), "");
 
-    put("log/2.jsonl", "{");
+    put("log/2.jsonl", "{}");
     let blocked = workdir.run(&yaml("log/", "OnError: {MoveTo: done/}")).exits(1);
     workdir.run(&yaml("log/", "OnError: Discard")).exits(1).says("2.jsonl:1");
     assert_eq!(sent(&workdir, &yaml("log/", "")), "");

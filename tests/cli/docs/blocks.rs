@@ -11,7 +11,8 @@
 //! | `Publishers` | The keys of a session |
 //! | Any other | The keys of a publisher, with `Stdout` unless it has a sender |
 //!
-//! A source that is named in `DataSourceNames` and is not declared becomes a template.
+//! A source that is named in `DataSourceNames` and is not declared becomes a template. A file that names no source, as
+//! one for a replay, is given one.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -94,7 +95,9 @@ fn complete(text: &str, previous: Option<&Block>) -> Option<Completed> {
     } else {
         publisher("items", &(text.to_owned() + if has(&senders()) { "" } else { "Stdout: {}\n" }))
     };
-    Some(Completed { layers: vec![missing_sources(&file)], file })
+    let reads =
+        if file.contains("DataSource") { "" } else { "Sessions:0:Publishers:0:DataSourceNames: [items]\n" };
+    Some(Completed { layers: vec![reads.to_owned() + &missing_sources(&(file.clone() + reads))], file })
 }
 
 fn session(keys: &str) -> String {

@@ -9,8 +9,12 @@ from jsonschema import Draft7Validator
 
 
 def faults(validator: Draft7Validator, file: str) -> list[str]:
+    try:
+        loaded = yaml.safe_load(Path(file).read_text())
+    except yaml.YAMLError as error:
+        return [str(error)]
     # By way of JSON, so that keys and dates are text, as they are to an editor.
-    document = json.loads(json.dumps(yaml.safe_load(Path(file).read_text()), default=str))
+    document = json.loads(json.dumps(loaded, default=str))
     return [f"{error.json_path}: {error.message[:200]}" for error in validator.iter_errors(document)]
 
 

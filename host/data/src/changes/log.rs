@@ -252,7 +252,11 @@ fn parse(format: Format, line: &[u8]) -> Result<Option<(Kind, &str)>> {
     }
     let line: Line = serde_json::from_str(text).map_err(|_| Error::new("it is not a change"))?;
     let (kind, row, member) = match (format, line.change, line.op) {
-        (Format::Spillway, Some(change), _) => (Kind::of(Some(change.as_bytes()))?, line.row, "row"),
+        (Format::Spillway, Some("upsert"), _) => (Kind::Upsert, line.row, "row"),
+        (Format::Spillway, Some("delete"), _) => (Kind::Delete, line.row, "row"),
+        (Format::Spillway, Some(_), _) => {
+            return Err(Error::new("its `change` is neither `upsert` nor `delete`"));
+        }
         (Format::Spillway, None, Some(_)) => {
             return Err(Error::new("it has no `change`; try `Format: Debezium`"));
         }

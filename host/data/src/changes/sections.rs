@@ -67,6 +67,15 @@ impl Section {
         &self.metadata
     }
 
+    /// Whether it gives text or no body, neither of which can be an element of a JSON array.
+    pub fn is_never_json(&self) -> bool {
+        match &self.body {
+            Body::Item => false,
+            Body::Tombstone => true,
+            Body::Payload(template) => template.kind != BodyKind::Json,
+        }
+    }
+
     /// Whether it leaves the body as it is.
     pub fn keeps_body(&self) -> bool {
         matches!(self.body, Body::Item)

@@ -45,6 +45,11 @@ impl Loader<'_> {
                     self.refuse(node, error.under("MetaData").under(key));
                 }
             }
+            if section.is_never_json() && node.get("RecordsPerPayload").is_some() {
+                let error =
+                    SettingError::new("`RecordsPerPayload` joins JSON, and this gives text or no body");
+                self.refuse(node, error.under(key).help("give it a `Payload` that is a map"));
+            }
             upstream.fields.extend(section.metadata().fields().into_iter().map(str::to_owned));
         }
         if let Some(Err(error)) = sections.delete.as_ref().map(|delete| check_delete(delete, handled)) {

@@ -27,12 +27,6 @@ fn widen_value(schema: &mut Value) {
     for_each_inner(schema, &mut widen_value);
     let Some(keywords) = schema.as_object_mut() else { return };
     let is_open = keywords.remove(OPEN_TO_PLUGINS).is_some_and(|flag| flag == true);
-    // Draft 7 ignores whatever stands beside a reference.
-    if keywords.len() > 1
-        && let Some(target) = keywords.remove("$ref")
-    {
-        keywords.insert("allOf".to_owned(), json!([{ "$ref": target }]));
-    }
     let Some(kind) = keywords.remove("type") else { return };
     let wider = match kind.as_str().unwrap_or_default() {
         "string" if keywords.contains_key("enum") => widen_names(keywords, is_open),

@@ -57,7 +57,10 @@ impl<'a> Page<'a> {
             let chooses = elements(&map["allOf"]).any(|case| case["if"]["required"][0] == key);
             let (value, names) = match chooses {
                 true => ("a name from below".to_owned(), String::new()),
-                false => (self.value(schema, title, key), self.names(schema)),
+                false => (
+                    self.value(schema, title, &label(key, schema, members(&map["properties"]))),
+                    self.names(schema),
+                ),
             };
             table +=
                 &row(&[&format!("`{key}`"), &value, &default, &(description(schema).to_owned() + &names)]);
@@ -67,17 +70,17 @@ impl<'a> Page<'a> {
 
     /// The settings that each name of a generator or a format goes with.
     fn cases(&mut self, map: &'a Value, title: &str) -> String {
-        let mut table = String::new();
-        for case in elements(&map["allOf"]) {
-            let choices = members(&case["if"]["properties"]).zip(members(&case["then"]["properties"]));
-            for ((key, name), (settings_key, settings)) in choices {
-                if table.is_empty() {
-                    table = format!("\n| `{key}` | `{settings_key}` | Meaning |\n|---|---|---|\n");
-                }
-                let name = name["const"].as_str().unwrap_or_default();
-                table +=
-                    &row(&[&format!("`{name}`"), &self.value(settings, title, name), description(settings)]);
-            }
+        let first = |part: &'a Value| members(&part["properties"]).next();
+        let cases = elements(&map["allOf"]).filter_map(|case| first(&case["if"]).zip(first(&case["then"])));
+        let cases: Vec<_> = cases.collect();
+        let Some(((key, _), (settings_key, _))) = cases.first() else { return String::new() };
+        let named = || {
+            cases.iter().filter_map(|((_, name), (_, settings))| Some((name["const"].as_str()?, *settings)))
+        };
+        let mut table = format!("\n| `{key}` | `{settings_key}` | Meaning |\n|---|---|---|\n");
+        for (name, settings) in named() {
+            let value = self.value(settings, title, &label(name, settings, named()));
+            table += &row(&[&format!("`{name}`"), &value, description(settings)]);
         }
         table
     }
@@ -103,7 +106,7 @@ impl<'a> Page<'a> {
                 None => "`{}`".to_owned(),
             },
             Some(kind) => kind.to_owned(),
-            None if schema["doNotSuggest"] == true => "ignored".to_owned(),
+            None if schema["doNotSuggest"] == true => "not read".to_owned(),
             None => "any".to_owned(),
         }
     }
@@ -118,6 +121,13 @@ impl<'a> Page<'a> {
         });
         own.chain(inner).collect()
     }
+}
+
+/// `key`, with those of its `siblings` that take the same settings.
+fn label<'a>(key: &str, schema: &Value, siblings: impl Iterator<Item = (&'a str, &'a Value)>) -> String {
+    let alike = siblings.filter(|(_, other)| other["$ref"].is_string() && other["$ref"] == schema["$ref"]);
+    let keys: Vec<_> = alike.map(|(key, _)| key).collect();
+    if keys.is_empty() { key.to_owned() } else { keys.join(" and ") }
 }
 
 fn description(schema: &Value) -> &str {
