@@ -82,6 +82,7 @@ impl Journal {
     }
 
     /// Goes on in `next`, which holds `checkpoint`, with whatever was appended since that was taken.
+    /// After an error the journal is as it was.
     pub fn replace(&mut self, checkpoint: &Checkpoint, mut next: Replacement) -> io::Result<()> {
         self.log.file.seek(SeekFrom::Start(checkpoint.covers))?;
         let since =

@@ -54,12 +54,13 @@ impl State {
                 publisher.resent = publisher.resent.saturating_add(resent);
             }
             Entry::Trim { after, trimmed } => {
+                check_range(trimmed.first.max(trimmed.dropped))?;
                 let mut kept = std::mem::take(&mut self.trimmed.kept);
                 kept.truncate(after);
                 kept.extend(trimmed.kept);
                 self.trimmed = Trimmed { kept, ..trimmed };
             }
-            Entry::Rows(end) => self.end = end,
+            Entry::Rows(end) => self.end = in_range(end)?,
             Entry::Publisher(publisher) => {
                 self.weigh(publisher.concluded.iter().flat_map(|summary| each(summary.outcomes)))?;
                 let position = self.enter(&publisher.session, &publisher.name);
@@ -121,7 +122,7 @@ impl State {
             self.route(tally.route)?.settle(tally, at_ns, segment)?;
             self.publishers[self.routes[tally.route].publisher].concluded = None;
         }
-        self.end = end;
+        self.end = in_range(end)?;
         Ok(())
     }
 
@@ -150,8 +151,16 @@ impl State {
 
     fn weigh(&mut self, counts: impl Iterator<Item = u64>) -> io::Result<()> {
         self.magnitude = counts.fold(self.magnitude, u64::saturating_add);
-        if self.magnitude < 1 << 60 { Ok(()) } else { Err(io::Error::other("a count is out of range")) }
+        check_range(self.magnitude)
     }
+}
+
+fn in_range(end: RowsEnd) -> io::Result<RowsEnd> {
+    check_range(end.segment.max(end.rows).max(end.unsuccessful)).map(|()| end)
+}
+
+fn check_range(count: u64) -> io::Result<()> {
+    if count < 1 << 60 { Ok(()) } else { Err(io::Error::other("a count is out of range")) }
 }
 
 fn each(counts: Counts) -> impl Iterator<Item = u64> {

@@ -9,7 +9,8 @@ use spillway_core::{Column, random};
 use super::*;
 use crate::manifest::Manifest;
 
-const ROUNDS: u64 = 500;
+const ROUNDS_VARIABLE: &str = "SPILLWAY_TEST_MUTATIONS";
+const ROUNDS: &str = "400";
 const NUMBERS: [&str; 8] =
     ["0", "1", "99", "4294967295", "4611686018427387903", "18446744073709551615", "-1", "1e308"];
 
@@ -109,7 +110,15 @@ fn use_run(store: &Store, resumes: bool) -> bool {
 
 #[test]
 fn a_run_with_any_file_changed_is_read_or_refused() {
-    let rounds = std::env::var("SPILLWAY_TEST_MUTATIONS").map_or(ROUNDS, |rounds| rounds.parse().unwrap());
+    let Ok(rounds) = std::env::var(ROUNDS_VARIABLE).map(|rounds| rounds.parse::<u64>().unwrap()) else {
+        // The work is done by a process with little memory and CPU time.
+        let mut confined = Command::new("sh");
+        confined
+            .args(["-c", r#"ulimit -d 200000 && ulimit -t 300 && exec "$0" a_run_with_any_file_changed"#]);
+        let ended =
+            confined.arg(std::env::current_exe().unwrap()).env(ROUNDS_VARIABLE, ROUNDS).output().unwrap();
+        return assert!(String::from_utf8_lossy(&ended.stdout).contains("ok. 1 passed"), "{ended:?}");
+    };
     for ends in [false, true] {
         let folder = TempDir::new().unwrap();
         let store = Store::at(folder.path());

@@ -59,6 +59,17 @@ fn a_merged_or_damaged_run_is_not_resumed() {
 }
 
 #[test]
+fn a_committed_run_is_resumed_only_if_it_recorded_how_far_it_got() {
+    let fixtures = Store::at(concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/fixtures/store-format-1"));
+    let runs = fixtures.list().unwrap();
+    let refusal = runs[1].past(Unknown::Resend).unwrap_err().to_string();
+    assert!(refusal.contains("an earlier Spillway wrote it"), "{refusal}");
+    let past = runs[2].past(Unknown::Resend).unwrap().remove(0);
+    assert_eq!((past.mark.unwrap().last.index, past.owes), (9, true));
+    assert!(runs[2].timeline().unwrap().map(|stretch| stretch.unwrap().admitted).sum::<u64>() == 10);
+}
+
+#[test]
 fn a_publisher_keeps_its_ending_until_it_runs_again() {
     let recording = Recording::start(TINY);
     let routes = ["done", "cut"].map(|name| Route {

@@ -146,6 +146,18 @@ fn a_limit_that_cannot_be_kept_is_refused() {
 }
 
 #[test]
+fn an_admission_that_the_disk_has_no_room_for_is_refused_and_all_else_goes_on() {
+    let recording = Recording::start(Limits::DEFAULT);
+    let ledger = recording.ledger(&route());
+    admit(&*ledger, 0, &ids(0..5)).unwrap();
+    let petabytes = Mark { items: 6, bytes: 6 << 50, ..Mark::default() };
+    let error = ledger.admit(5, &ids(5..6), &petabytes).unwrap_err().to_string();
+    assert!(error.contains("is nearly full") && error.ends_with("then resume the run"), "{error}");
+    block_on(ledger.settle(settled(0..5, Outcome::Confirmed))).unwrap();
+    assert_eq!(outcomes(&recording.finish()), all(0..5, Outcome::Confirmed));
+}
+
+#[test]
 fn the_projected_size_is_close_to_the_real_one() {
     let sample = heavy(0..300, Outcome::Confirmed);
     let projected = |route: &Route, rate| projected_row_bytes(route, &sample, rate).unwrap();

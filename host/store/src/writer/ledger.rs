@@ -56,12 +56,14 @@ impl Ledger for RouteLedger {
     }
 
     fn reopen(&self) -> Result<RoutePast> {
-        let Some(reopening) = self.reopening.lock().take() else { return Ok(RoutePast::default()) };
+        let mut unopened = self.reopening.lock();
+        let Some(reopening) = &*unopened else { return Ok(RoutePast::default()) };
         let (past, mark) = self.record.read(|state| reopening.past(state));
         if !past.owed.is_empty() {
             self.book(past.owed.len() as u64, mark.as_ref())?;
-            self.record.guard(self.record.append(reopening.into_entry()))?;
+            self.record.guard(self.record.append(reopening.to_entry()))?;
         }
+        *unopened = None;
         Ok(past)
     }
 

@@ -90,9 +90,11 @@ impl Record {
             return Err(io::Error::other(Self::closed()));
         }
         live.is_synced = false;
-        live.change(self, |journal| {
-            self.room.retry(|| journal.write(&line))?;
-            journal.apply(entry)
+        let written = self.room.retry(|| live.journal.write(&line));
+        written.and_then(|()| live.journal.apply(entry)).inspect_err(|error| {
+            live.is_open = false;
+            // Before the lock is free, so that the failure on record is this one and not "closed".
+            self.fail(error);
         })?;
         Ok(live.journal.state().routes.len())
     }
@@ -160,24 +162,10 @@ impl Record {
         let mut live = self.journal.lock();
         if live.is_open {
             live.is_synced = false;
-            live.change(self, |journal| journal.replace(&checkpoint, next))?;
+            live.journal.replace(&checkpoint, next)?;
         }
         drop(live);
         files::sync_folder(&self.folder)
-    }
-}
-
-impl LiveJournal {
-    fn change(
-        &mut self,
-        record: &Record,
-        change: impl FnOnce(&mut Journal) -> io::Result<()>,
-    ) -> io::Result<()> {
-        change(&mut self.journal).inspect_err(|error| {
-            self.is_open = false;
-            // Before the lock is free, so that the failure on record is this one and not "closed".
-            record.fail(error);
-        })
     }
 }
 

@@ -172,8 +172,8 @@ impl Reopening {
         (past, state.publishers[known.publisher].mark)
     }
 
-    pub fn into_entry(self) -> Entry {
-        let settled = self.settled.into_iter().map(|(seq, run, _)| (seq, vec![run])).collect();
+    pub fn to_entry(&self) -> Entry {
+        let settled = self.settled.iter().map(|&(seq, run, _)| (seq, vec![run])).collect();
         Entry::Reopen { route: self.number, unknown: self.unknown == Unknown::Resend, settled }
     }
 }

@@ -93,7 +93,9 @@ impl<'a> Trimmer<'a> {
 
     fn note(&mut self, end: RowsEnd) {
         let before = std::mem::replace(&mut self.end, end);
-        for number in self.segments.back().map_or(0, |last| last.number + 1)..end.next_segment() {
+        for number in
+            self.segments.back().map_or(before.next_segment(), |last| last.number + 1)..end.next_segment()
+        {
             self.segments.push_back(Segment { number, bytes: 0, successes: Some(0) });
         }
         if let Some(last) = self.segments.back_mut().filter(|_| end != before) {
