@@ -6,7 +6,7 @@ mod support;
 mod bad_files;
 mod changes;
 mod commands;
-#[cfg(all(feature = "avro", feature = "parquet", feature = "protobuf"))]
+#[cfg(feature = "default")]
 mod docs;
 mod endings;
 mod examples;
@@ -22,7 +22,7 @@ mod replay;
 mod resume;
 mod running;
 mod runs;
-#[cfg(all(feature = "avro", feature = "parquet", feature = "protobuf"))]
+#[cfg(feature = "default")]
 mod schema;
 mod shards;
 mod store;
