@@ -222,6 +222,20 @@ fn a_changed_plan_component_source_or_seed_is_refused_and_nothing_is_touched() {
 }
 
 #[test]
+fn a_value_from_the_environment_is_part_of_the_plan_and_a_password_is_not() {
+    let dir = Workdir::new();
+    let yaml = session("'${TOTAL}'", &paced(TO_FILE)).replace("luck:", "password: '${WORD}', luck:");
+    let start = |total: &str, word: &str, more: &[&str]| {
+        let mut command = dir.run_command(&yaml, more);
+        command.envs([("TOTAL", total), ("WORD", word)]);
+        dir.spawn(command)
+    };
+    kill_after(&dir, start("400", "first-word", &[]), 500);
+    start("401", "first-word", RESUME).wait().exits(2).says("changed in `DataSources`");
+    assert_eq!(start("400", "second-word", RESUME).wait().exits(0).count("written"), 400);
+}
+
+#[test]
 fn a_stage_that_cannot_be_repeated_is_named() {
     let (dir, yaml) = (Workdir::new(), from_lines("'-'", TO_FILE));
     let mut running = dir.start(&yaml, &[]);

@@ -20,6 +20,19 @@ impl Node {
         self.to_yaml(&mut |node, keys| node.masked_yaml(keys.iter().any(|key| secrets::is_secret_key(key))))
     }
 
+    /// The value as YAML with logins left out, to be hashed. It is not for showing: the environment's values stay.
+    pub fn to_yaml_without_logins(&self) -> String {
+        self.to_yaml(&mut |node, keys| {
+            let (text, is_template) = (node.text(), node.text().contains("{{"));
+            let is_login = !is_template && keys.iter().any(|key| secrets::is_secret_key(key));
+            node.scalar_yaml(&if is_login {
+                MASK.to_owned()
+            } else {
+                secrets::mask(text, secrets::embedded(text))
+            })
+        })
+    }
+
     /// The value as YAML, with each scalar as `spell` gives it.
     pub(crate) fn to_yaml(&self, spell: &mut Spell) -> String {
         let mut yaml = String::new();

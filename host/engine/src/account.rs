@@ -103,7 +103,15 @@ impl Account {
     pub fn admit(&self, items: &Items, mark: Mark) -> Option<u64> {
         let (first_seq, bytes) = (self.lane.lock().next_seq, items.batch.bodies().data().len() as u64);
         let mark = Mark { bytes: mark.bytes + bytes, ..mark };
-        self.ledger.admit(first_seq, &items.ids, &mark).map_err(|error| self.break_record(error)).ok()?;
+        // A resume would take items that were turned away for sent, if later ones had been admitted.
+        if self.tally.totals().is_record_full {
+            return None;
+        }
+        if let Err(error) = self.ledger.admit(first_seq, &items.ids, &mark) {
+            self.tally.totals().is_record_full = true;
+            self.tally.fail("the record cannot be written", error);
+            return None;
+        }
         self.tally.totals().bytes += bytes;
         self.lane.lock().next_seq += items.len() as u64;
         self.hold(items);

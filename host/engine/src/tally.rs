@@ -44,6 +44,8 @@ pub(crate) struct Totals {
     pub latencies: Latencies,
     /// An outcome could no longer be kept, so nothing more may be sent.
     pub is_record_broken: bool,
+    /// The record refused an admission. What it had admitted is still sent.
+    pub is_record_full: bool,
     /// The first failed or unknown item.
     pub first_failure: Option<String>,
     pub figures: Vec<Figure>,

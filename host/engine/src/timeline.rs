@@ -39,7 +39,8 @@ pub(crate) struct Timeline {
     items_per_slot: f64,
     first_slot: Option<Slot>,
     last_slot: Option<Slot>,
-    /// The gap between slots, and since when it has been that.
+    /// The gap between slots, and since when it has been that. It takes two decisions to tell, because one
+    /// that spans two stages of a ramp gives a blend of both.
     steady: Option<(f64, u64)>,
     early_cuts: u32,
     hold: Option<Hold>,
@@ -83,11 +84,19 @@ impl Timeline {
     }
 
     pub fn note_slot(&mut self, slot: Slot, now: u64) {
-        if self.steady.is_none_or(|(step, _)| !is_same(step, slot.step_ns)) {
-            self.steady = Some((slot.step_ns, now));
-        }
+        let repeats = self.last_slot.is_some_and(|last| is_same(last.step_ns, slot.step_ns));
+        let held = self.steady.filter(|&(step, _)| is_same(step, slot.step_ns));
+        self.steady = held.or(repeats.then_some((slot.step_ns, now)));
         self.first_slot.get_or_insert(slot);
         self.last_slot = Some(slot);
+    }
+
+    pub fn is_paced(&self) -> bool {
+        self.last_slot.is_some()
+    }
+
+    pub fn end_pace(&mut self) {
+        (self.first_slot, self.last_slot, self.steady, self.hold) = (None, None, None, None);
     }
 
     pub fn note_hold(&mut self, hold: Option<Hold>, now: u64) {
@@ -97,7 +106,7 @@ impl Timeline {
 
     /// The items a second that are asked for now.
     pub fn asked_now(&self) -> Option<f64> {
-        self.steady.and_then(|(step_ns, _)| self.per_second(step_ns))
+        self.per_second(self.steady.map_or(self.last_slot?.step_ns, |(step_ns, _)| step_ns))
     }
 
     /// The same, over the stretches that have ended.
@@ -146,11 +155,14 @@ impl Timeline {
 
     /// The steady rate if it began by `early`, or else the rate at which slots fell due.
     fn asked_since(&self, early: u64) -> Option<f64> {
-        let (step_ns, since) = self.steady?;
         let (first, last) = self.first_slot.zip(self.last_slot)?;
         let (slots, span) =
             (last.number.saturating_sub(first.number), last.due_ns.saturating_sub(first.due_ns));
-        self.per_second(if since <= early || slots == 0 { step_ns } else { span as f64 / slots as f64 })
+        match self.steady {
+            Some((step_ns, since)) if since <= early => self.per_second(step_ns),
+            _ if slots == 0 => self.asked_now(),
+            _ => self.per_second(span as f64 / slots as f64),
+        }
     }
 
     /// To six digits, so that one rate is one number.

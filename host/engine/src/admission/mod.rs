@@ -91,14 +91,21 @@ impl Admission<'_> {
         {
             return End::Stopped { mid_pass: false };
         }
-        loop {
+        let end = loop {
             if let Some(end) = self.end_from_outside() {
-                return end;
+                break end;
             }
             if let Some(end) = self.step().await {
-                return end;
+                break end;
             }
+        };
+        // Nothing is asked for while the last items settle.
+        let mut totals = tally.totals();
+        if totals.timeline.is_paced() {
+            tally.cut_timeline(&mut totals, self.clock.now());
         }
+        totals.timeline.end_pace();
+        end
     }
 
     fn end_from_outside(&self) -> Option<End> {

@@ -16,7 +16,11 @@ fn stretches_join_up_and_add_up_to_the_summary() {
     assert_eq!(timeline.iter().map(|stretch| stretch.bytes).sum::<u64>(), summary.bytes);
     let latencies = Histogram::of(timeline.iter().map(|stretch| &*stretch.latencies));
     assert_eq!(latencies.buckets(), summary.latency_histogram);
-    assert!(timeline.iter().all(|stretch| stretch.asked_per_second == Some(50.0)));
+    let (drain, paced) = timeline.split_last().unwrap();
+    assert!(
+        paced.iter().all(|stretch| stretch.asked_per_second == Some(50.0))
+            && drain.asked_per_second.is_none()
+    );
     assert!((summary.asked_per_second.unwrap() - 50.0).abs() < 1e-6);
     let held: u64 = timeline.iter().flat_map(|stretch| &stretch.held_by).map(|(_, held)| held).sum();
     assert!(held as f64 / 1e9 > 0.9 * summary.seconds);

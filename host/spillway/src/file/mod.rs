@@ -213,9 +213,9 @@ impl<'a> Loader<'a> {
     }
 }
 
-/// Tells whether a resume has the same plan. Secrets are left out: they may change, and a hash could betray one.
+/// Tells whether a resume has the same plan. Logins are left out: they may change, and a hash could betray one.
 fn digest(root: &Node, options: &LoadOptions) -> String {
-    let part = |key: &str| root.get(key).map(Node::to_yaml_masked).unwrap_or_default();
+    let part = |key: &str| root.get(key).map(Node::to_yaml_without_logins).unwrap_or_default();
     crate::runner::digest([
         ("`Plugins`", part("Plugins")),
         ("`DataSources`", part("DataSources")),

@@ -42,9 +42,9 @@ pub struct Checked {
 
 enum Course {
     New,
-    Resume(Run),
+    Resume(Box<Run>),
     /// The run that was to be resumed has nothing left to send.
-    Done(RunSummary),
+    Done(Box<RunSummary>),
 }
 
 impl Runner {
@@ -165,7 +165,7 @@ impl Checked {
         let record = Arc::new(match self.course {
             Course::New => blocking(move || store.create_run(description)).await?,
             Course::Resume(run) => blocking(move || store.resume(&run, unknown, max_bytes)).await?,
-            Course::Done(summary) => return Ok(summary),
+            Course::Done(summary) => return Ok(*summary),
         });
         let engine = Engine::new(RunContext::new(record.id(), seed).sharded(shard), record.clone(), control);
         let engine = engine.start_at(start_at.unwrap_or(SystemTime::UNIX_EPOCH));

@@ -62,14 +62,14 @@ impl Runner {
         let (what, summary) = (format!("run {} cannot be resumed", run.id()), run.summary());
         if run.is_live() && self.resume == Some(Resume::Auto) {
             // The store refuses it, as a trouble that passes: the earlier process may be draining.
-            return Ok(Course::Resume(run));
+            return Ok(Course::Resume(run.into()));
         }
         let pasts = run.past(self.unknown)?;
         refuse(&what, self.changes_since(&run))?;
         let context = RunContext::rehearsal(run.id(), run.seed()).sharded(run.shard());
         refuse(&what, spillway_engine::obstacles_to_resuming(&self.sessions, &context, &pasts))?;
         let is_done = summary.status == Status::Succeeded && pasts.iter().all(|past| !past.owes);
-        Ok(if is_done { Course::Done(summary) } else { Course::Resume(run) })
+        Ok(if is_done { Course::Done(summary.into()) } else { Course::Resume(run.into()) })
     }
 
     fn changes_since(&self, run: &Run) -> Vec<String> {
