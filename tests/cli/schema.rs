@@ -130,3 +130,40 @@ fn a_mistake_is_marked_where_it_stands() {
         Workdir::new().check(file, &[]).exits(2);
     }
 }
+
+/// A registry's row names its settings type apart from the code that binds it.
+#[test]
+fn each_generator_format_and_filter_knows_the_keys_that_the_schema_gives_it() {
+    let schema: Value = printed(&[]).parse().unwrap();
+    let definition = |of: &Value| schema.pointer(&of["$ref"].as_str()?[1..]);
+    let settings = |of: &Value| {
+        let keys = definition(of.get("items").unwrap_or(of))?["properties"].as_object()?.keys();
+        let map = format!("{{{}Strange: 1}}", keys.map(|key| format!("{key}: ~, ")).collect::<String>());
+        Some(if of["type"][0] == "array" { format!("[{map}]") } else { map })
+    };
+    let cases = |entry: &str, key: &str| {
+        let cases = schema["definitions"][entry]["allOf"].as_array().unwrap().iter();
+        let case = |case: &Value| {
+            let settings = settings(&case["then"]["properties"][format!("{key}Configuration")])?;
+            Some(format!("{key}: {}, {key}Configuration: {settings}", case["if"]["properties"][key]["const"]))
+        };
+        cases.filter_map(case).collect::<Vec<_>>()
+    };
+    let with_source = |keys: String| {
+        let source = format!("  - {{Name: other, DataSourceNames: [items], {keys}}}\nSessions:");
+        session(1, "Stdout: {}").replace("Sessions:", &source)
+    };
+    let mut files: Vec<_> = cases("SourceEntry", "Generator").into_iter().map(with_source).collect();
+    let formats =
+        cases("SerializeEntry", "Serializer").into_iter().map(|keys| format!("Serialize: {{{keys}}}"));
+    let filters = schema["definitions"]["Filter"]["anyOf"][1]["properties"].as_object().unwrap().iter();
+    let filters = filters.filter_map(|(name, of)| Some(format!("Filters: [{name}: {}]", settings(of)?)));
+    files.extend(formats.chain(filters).map(|keys| session(1, &format!("Stdout: {{}}, {keys}"))));
+    assert!(files.len() > 25);
+    for file in files {
+        let checked = Workdir::new().check(&file, &[]).exits(2);
+        let mut unknown = blocks::matches(r"unknown key `(\w+)`", &checked.stderr);
+        unknown.dedup();
+        assert_eq!(unknown, ["Strange"], "{file}");
+    }
+}

@@ -1,9 +1,11 @@
 //! `FromChangeLog` on MinIO and on Azurite.
 
+use std::io::ErrorKind;
+use std::net::TcpListener;
 use std::process::Command;
 
 use super::logs::{FIRST, SECOND, playing};
-use super::sent;
+use super::{publishing, sent, source};
 use crate::support::{Workdir, server, unique_name};
 
 fn curl(arguments: &[&str]) -> String {
@@ -135,4 +137,20 @@ fn a_log_in_azure_is_played_and_cleared_with_a_connection_string() {
     plays_from_azure(|account, container, token| {
         (settings(account, container, &format!("SharedAccessSignature={token}")), signature(token))
     });
+}
+
+#[test]
+fn a_preview_connects_to_no_source() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let (workdir, url) = (Workdir::new(), format!("http://{}", listener.local_addr().unwrap()));
+    for (generator, settings) in [
+        ("FromS3", format!("S3: {{StorageBucket: orders, ServiceURL: '{url}'}}")),
+        ("FromDataLake", format!("TrinoServerUri: '{url}', Username: reader, Query: SELECT 1")),
+        ("FromChangeLog", format!("Keys: [id], Azure: {{Url: '{url}/test/log', AccountKey: a2V5}}")),
+    ] {
+        workdir.write(Workdir::SESSION, publishing(&source("out", generator, &settings), "Stdout: {}"));
+        workdir.spillway(&["preview", Workdir::SESSION]).exits(0).says("add --connect");
+    }
+    listener.set_nonblocking(true).unwrap();
+    assert_eq!(listener.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
 }
