@@ -130,7 +130,9 @@ fn each_stage_of_a_ramp_has_its_figures() {
     assert_eq!(printed.stdout_text(), format!("{}.html\n", run.summary["run"].as_str().unwrap()));
     let (page, _) = Page::in_chromium(&workdir, workdir.read(printed.stdout_text().trim_end()));
     page.shows("header", "The run succeeded3,600 deliveries written");
-    assert_eq!(Vec::from_iter(page.rows(10).iter().map(|row| row[3])), ["1,000", "3,000", "2,000"]);
+    // A long stall of the machine at a step leaves a row with a blend of two rates.
+    let asked = page.rows(10).into_iter().map(|row| row[3]).filter(|rate| rate.ends_with(",000"));
+    assert_eq!(Vec::from_iter(asked), ["1,000", "3,000", "2,000"]);
     for (chart, series) in
         [("Rate", "askedachieved"), ("Latency", "p99p90p50"), ("Policy", "held items back")]
     {

@@ -41,23 +41,16 @@ impl Extent {
         self.stretches += 1;
     }
 
-    /// The asked rates, but for the blend of two that one batch across their border gives.
+    /// The asked rates, but for blends: a batch across a step, or shards that step a moment apart.
     pub fn stages(&self) -> Vec<Stage> {
-        let is_blend = |position: usize| {
-            let (Some(before), stage) = (self.rates[..position].last(), &self.rates[position]) else {
-                return false;
-            };
-            let is_brief =
-                |beside: &Stage| stage.busy_seconds <= BRIEF_SECONDS.min(beside.busy_seconds / 2.0);
-            is_brief(before)
-                && match self.rates.get(position + 1) {
-                    Some(after) => {
-                        is_brief(after) && (before.asked < stage.asked) == (stage.asked < after.asked)
-                    }
-                    None => stage.slots <= before.slots / 10,
-                }
+        let is_brief = |stage: &Stage| stage.busy_seconds <= BRIEF_SECONDS;
+        let groups: Vec<_> = self.rates.chunk_by(|a, b| is_brief(a) && is_brief(b)).collect();
+        let is_kept = |&(position, group): &(usize, &&[Stage])| {
+            let before = groups[..position].last().map(|group| &group[0]);
+            let after = groups.get(position + 1).map(|group| &group[0]);
+            !(is_brief(&group[0]) && is_blend(before, group, after))
         };
-        (0..self.rates.len()).filter(|&at| !is_blend(at)).map(|at| self.rates[at].clone()).collect()
+        groups.iter().enumerate().filter(is_kept).flat_map(|(_, group)| group.to_vec()).collect()
     }
 
     /// A rate that is worked out anew all the time goes up and down with every stretch.
@@ -65,4 +58,17 @@ impl Extent {
         let rates = || self.rates.iter().map(|stage| stage.asked);
         rates().is_sorted() || rates().rev().is_sorted() || self.rates.len() as u64 * 2 <= self.stretches
     }
+}
+
+fn is_blend(before: Option<&Stage>, brief: &[Stage], after: Option<&Stage>) -> bool {
+    let seconds: f64 = brief.iter().map(|stage| stage.busy_seconds).sum();
+    let limits = before.into_iter().chain(after).map(|beside| beside.busy_seconds / 3.0);
+    let is_short = seconds <= limits.fold(2.0 * BRIEF_SECONDS, f64::min);
+    let from = before.map_or(0.0, |before| before.asked);
+    is_short
+        && match (before, after) {
+            (_, Some(after)) => brief.iter().all(|it| (from < it.asked) == (it.asked < after.asked)),
+            (Some(before), None) => brief.iter().map(|it| it.slots).sum::<u64>() <= before.slots / 10,
+            (None, None) => false,
+        }
 }

@@ -68,6 +68,7 @@ fn each_of_a_thousand_steps_has_a_row_and_more_share_rows() {
         .collect();
     assert_eq!(asked, Vec::from_iter((1..=1000).map(|step| f64::from(step) * 10.0)));
     let html = report(&ramp(5000)).to_html();
+    assert!(html.contains("table class=\"stages\""));
     assert!(html.contains(">1–3<") && html.contains(">4999–5000<"));
 }
 
@@ -78,6 +79,8 @@ fn a_blend_of_two_rates_is_no_stage_but_a_short_spike_is() {
         Vec::from_iter(stages.iter().map(|stage| stage.asked_per_second().unwrap().round()))
     };
     assert_eq!(asked(&[(3000, 100.0), (90, 170.0), (3000, 200.0), (5, 210.0)]), [100.0, 200.0]);
+    let shards = [(130, 100.0), (2000, 900.0), (120, 650.0), (85, 450.0), (2000, 400.0)];
+    assert_eq!(asked(&shards), [900.0, 400.0]);
     assert_eq!(
         asked(&[(3000, 100.0), (90, 900.0), (3000, 200.0), (100, 9000.0)]),
         [100.0, 900.0, 200.0, 9000.0]
@@ -100,7 +103,7 @@ fn answers_in_bursts_are_drawn_level_but_a_stall_shows() {
 #[test]
 fn a_rate_that_wanders_has_no_stages() {
     let wandering = timeline("p", (0..50).map(|at| (100, 1000.0 + f64::from(at * 7 % 13))));
-    assert!(!report(&wandering).to_html().contains("Stages"));
+    assert!(!report(&wandering).to_html().contains("table class=\"stages\""));
 }
 
 #[test]

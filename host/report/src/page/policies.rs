@@ -46,7 +46,8 @@ pub fn table(plan: &Plan, publisher: &PublisherSummary, course: Option<&Course>)
                         }
                         td.text {
                             @if let Some((seconds, course)) = held.get(name).zip(course) {
-                                div { "Held items back " (words::percent((seconds / course.seconds()).min(1.0))) " of the time" }
+                                @let share = (seconds / course.seconds()).min(1.0);
+                                div { "Held items back " (words::percent(share)) " of the time" }
                             }
                             @if publisher.stopped_by.as_deref() == Some(name) { div { "Stopped the publisher" } }
                             (verdicts(publisher, name, silent.contains(&name)))
@@ -55,7 +56,9 @@ pub fn table(plan: &Plan, publisher: &PublisherSummary, course: Option<&Course>)
                 }
             } } }
         }
-        @if !publisher.stop_reason.is_empty() { p { span.idle { "Why it ended: " } (words::quoted(&publisher.stop_reason)) } }
+        @if !publisher.stop_reason.is_empty() {
+            p { span.idle { "Why it ended: " } (words::quoted(&publisher.stop_reason)) }
+        }
     }
 }
 

@@ -37,7 +37,9 @@ pub fn section(report: &Report, publisher: &PublisherSummary, position: usize, i
                         (stages::table(&report.plan, publisher, course))
                         (events(course, report.summary.resumes > 0))
                     }
-                    None if has_run => p.note { "The record has no timeline of this publisher, so there are no charts." },
+                    None if has_run => {
+                        p.note { "The record has no timeline of this publisher, so there are no charts." }
+                    }
                     None => {}
                 }
                 (unknowns(publisher))

@@ -15,7 +15,10 @@ pub fn table(plan: &Plan, publisher: &PublisherSummary, course: &Course) -> Mark
     let stages = course.stages.last().map_or(0, |last| last.stages.1);
     html! {
         @if stages > 1 && plan.is_ramp(publisher).unwrap_or(course.is_stepped) {
-            h3 { "Stages " small { (words::count(stages as u64)) " asked rates; a delivery counts in the stage in which it settled" } }
+            h3 {
+                (words::count(stages as u64)) " stages "
+                small { "a delivery counts in the stage in which it settled" }
+            }
             div.scroll { table.stages {
                 thead { tr {
                     @for heading in ["Stage", "From", "For", "Asked/s", "Achieved/s"] { th { (heading) } }
@@ -45,7 +48,8 @@ fn row(stage: &Span, has_stream: bool) -> Markup {
             td { (words::number(stage.per_second(stage.outcomes.successes()))) }
             td.share.bad[is_behind] {
                 @if let Some(share) = share {
-                    i style={ "--share:" ((share.min(1.0) * 100.0).round()) "%" } {} (format!("{:.0} %", share * 100.0))
+                    i style={ "--share:" ((share.min(1.0) * 100.0).round()) "%" } {}
+                    (format!("{:.0} %", share * 100.0))
                 }
             }
             td { (or_nothing(stage.latency, |latency| words::milliseconds(latency.p50))) }

@@ -59,13 +59,16 @@ pub fn tiles(publishers: &[PublisherSummary]) -> Markup {
             (tile("Delivered", words::count(outcomes.successes()), false, &size))
             (tile("Errors", words::count(outcomes.failures()), outcomes.failures() > 0, &listed(&errors)))
             @if dropped > 0 {
-                (tile("Dropped", words::count(dropped), false, &listed(&[Outcome::Filtered, Outcome::Discarded].map(of))))
+                @let more = listed(&[Outcome::Filtered, Outcome::Discarded].map(of));
+                (tile("Dropped", words::count(dropped), false, &more))
             }
             @if missed > 0 || publishers.iter().any(|publisher| publisher.asked_per_second.is_some()) {
                 (tile("Missed slots", words::count(missed), missed > 0, ""))
             }
             @if let [one] = publishers {
-                @let asked = one.asked_per_second.map(|asked| format!("of {}/s asked, ", words::number(asked)));
+                // A stream may make several deliveries of an item.
+                @let unit = if one.targets.is_empty() { "/s" } else { " items/s" };
+                @let asked = one.asked_per_second.map(|asked| format!("{}{unit} asked, ", words::number(asked)));
                 @let more = format!("{}over {}", asked.unwrap_or_default(), words::seconds(one.seconds));
                 (tile("Mean rate", format!("{}/s", words::number(one.items_per_second)), false, &more))
             } @else {
