@@ -109,8 +109,9 @@ impl<J: Judge> Gate<J> {
             successes: of_successes(warm_share),
             ..earlier
         });
+        let shown: u64 = now.new_latencies.iter().map(|(_, count)| count).sum();
         let unseen = Unseen {
-            successes: earlier.successes.saturating_sub(start.successes),
+            successes: earlier.successes.saturating_sub(start.successes + shown),
             lost_latencies: of_successes((LOST_IN_A_CRASH.0 / elapsed_ns).max(LOST_IN_A_CRASH.1)),
         };
         self.judge.assume_best(unseen);

@@ -1,5 +1,9 @@
 //! `runs replay`: what it sends, and what it leaves alone.
 
+#[cfg(feature = "kafka")]
+mod kafka;
+#[cfg(feature = "sftp")]
+mod objects;
 mod omissions;
 mod pace;
 #[cfg(feature = "redis")]

@@ -218,3 +218,12 @@ fn latencies_before_a_resume_are_judged_by_the_quantiles_of_the_whole_run() {
     assert_eq!(end(0.99, Stretch { missed: 2000, ..of(99_000, 0) }, of(1000, 0)), End::StopsEarly);
     assert_eq!(end(0.99, Stretch { is_unmeasured: true, ..of(99_000, 0) }, of(1000, 0)), End::FailsInVerdict);
 }
+
+#[test]
+fn what_a_resume_sent_again_before_the_first_call_is_one_sample_each() {
+    let mut publisher = Publisher::<LatencyCeiling>::new(json!({"MaxMs": 10}));
+    let now = &mut publisher.now;
+    (now.elapsed_ns, now.admitted, now.outcomes.confirmed) = (1000 * MS, 50, 50);
+    now.new_latencies = vec![(MS, 7)];
+    assert_eq!(publisher.policy.finish(&publisher.now).figures[0], ("samples".to_owned(), 50.0));
+}

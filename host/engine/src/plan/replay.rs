@@ -47,7 +47,9 @@ impl Session {
     /// Every way that the items of `publisher` can take, named as a run would record it.
     pub fn ways_of(&self, publisher: &Publisher) -> Result<Vec<Way>> {
         let targets = match &publisher.outlet {
-            Outlet::Sender(_) => self.targets_of(publisher),
+            Outlet::Sender(sender) => {
+                vec![Target::new(&publisher.name, sender.clone()).handling(publisher.handling.clone())]
+            }
             Outlet::Stream(first) => {
                 let run = RunContext::rehearsal("replay", 0);
                 let network = Network::new(&run, self, publisher, first, &Commons::default())?;

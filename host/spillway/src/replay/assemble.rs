@@ -23,7 +23,7 @@ pub(super) struct Assembly<'a> {
     pub notes: &'a mut Vec<String>,
 }
 
-impl Assembly<'_> {
+impl<'a> Assembly<'a> {
     /// The blueprint's plan then describes the replay of `run`.
     pub fn sessions(mut self, run: &str, blueprint: &mut Blueprint) -> Result<Vec<Session>> {
         let lanes = std::mem::take(&mut self.lanes).into_iter().enumerate();
@@ -93,30 +93,30 @@ impl Assembly<'_> {
         };
         self.notes.push(format!("{name}: {} to {}{kept}", leg.spooled, profile.destination));
 
-        let mut metadata: Vec<_> = rules.iter().map(|rule| rule.stage(is_fresh)).collect();
+        // The record has keys as they were sent, so serialized already. They cannot mix with new ones.
+        let key_serializer = way.handling.metadata.iter().find(|stage| stage.name() == "KeySerialize");
+        let keeps_keys = key_serializer.is_some()
+            && is_recorded(KAFKA_MESSAGE_KEY)
+            && !(is_fresh && is_in_file(KAFKA_MESSAGE_KEY));
+        let rules = rules.iter().filter(|rule| !keeps_keys || rule.name != KAFKA_MESSAGE_KEY);
+        let mut metadata: Vec<_> = rules.map(|rule| rule.stage(is_fresh)).collect();
         // The first to fill a gap stays, so the one that a run applies last must come first.
         if !is_fresh {
             metadata.reverse();
         }
         match &outlet.on_delete {
-            Some(section) if section.tombstone => metadata.push(tombstones()),
-            Some(_) if !profile.takes_json => {}
-            _ if way.place.is_none() && is_recorded(fields::CHANGE) => metadata.push(refuse_deletes()),
-            _ => {}
+            Some(section) => metadata.extend(section.tombstone.then(tombstones)),
+            // As in a run, a stream's target may mark deletes itself.
+            None if way.place.is_some() && is_in_file(fields::CHANGE) => {}
+            None => metadata.extend(is_recorded(fields::CHANGE).then(refuse_deletes)),
         }
-        // The record has a key as it was sent, which is serialized already.
-        if !is_recorded(KAFKA_MESSAGE_KEY) || (is_fresh && is_in_file(KAFKA_MESSAGE_KEY)) {
-            metadata
-                .extend(way.handling.metadata.iter().filter(|stage| stage.name() == "KeySerialize").cloned());
-        }
+        metadata.extend(key_serializer.filter(|_| !keeps_keys).cloned());
         Ok(Way {
             handling: Handling { filters: Vec::new(), metadata, ..way.handling.clone() },
             ..way.clone()
         })
     }
-}
 
-impl<'a> Assembly<'a> {
     /// In the order of their ways.
     fn legs_of(&self, lane: usize) -> impl Iterator<Item = (&'a Leg, Match)> + use<'a> {
         let matched = self.legs.iter().zip(self.matches).filter_map(|(leg, found)| Some((leg, (*found)?)));
