@@ -21,12 +21,14 @@ impl Admission<'_> {
         // A target that policies spared must not get the backlog faster than it got the run.
         let step_ns =
             if self.chain.lock().is_empty() { 0.0 } else { mark.elapsed_ns as f64 / mark.items as f64 };
+        let demand =
+            self.publisher.chunk.map_or(0, |chunk| chunk.size).max(MAX_BATCH_ITEMS).saturating_mul(2);
         while !watermark.is_passed() {
             if let Some(end) = self.end_from_outside() {
                 return Some(end);
             }
             self.feed.collect();
-            self.feed.top_up(2 * MAX_BATCH_ITEMS, self.share);
+            self.feed.top_up(demand, self.share);
             let (now, owed) = (self.clock.now(), tally.totals().owed);
             let resend_at = began.saturating_add(((owed_at_first - owed) as f64 * step_ns) as u64);
             if self.is_routing() || (owed > 0 && (now < resend_at || self.room().0 == 0)) {

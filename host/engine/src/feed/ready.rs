@@ -9,6 +9,8 @@ use crate::Chunk;
 
 /// A chunk is held in memory whole, and must stay far inside 32-bit offsets.
 const MAX_CHUNK_WEIGHT: usize = 1 << 30;
+/// Smaller entries are joined, or a large chunk that trickles in would take quadratic time.
+const SMALL_ENTRY_WEIGHT: usize = 32 << 10;
 
 pub(crate) struct Ready {
     queue: VecDeque<Prepared>,
@@ -44,7 +46,15 @@ impl Ready {
     }
 
     pub fn push(&mut self, prepared: Prepared) {
-        self.queue.push_back(prepared);
+        let is_joinable = |last: &mut Prepared| {
+            self.chunk.is_some()
+                && last.then.is_none()
+                && last.items.batch.kind() == prepared.items.batch.kind()
+                && !last.items.is_empty()
+                && last.weight() + prepared.weight() < SMALL_ENTRY_WEIGHT
+        };
+        let joined = self.queue.pop_back_if(is_joinable).into_iter().chain([prepared]);
+        self.queue.push_back(Prepared::concat(joined.collect()));
         self.complete_chunk();
     }
 

@@ -20,6 +20,7 @@ pub struct Numbers {
     /// With more than 0, a page that starts at a multiple of this is cut short.
     pub short_every: u64,
     pub made: Arc<AtomicU64>,
+    pub reads: Arc<AtomicU64>,
     pub commits: Arc<AtomicU64>,
     pub next: u64,
 }
@@ -60,6 +61,7 @@ impl Reader for Numbers {
 
     fn read(&mut self, want: Want) -> Result<Page> {
         assert!(self.is_seekable || (want.first, want.step) == (self.next, 1), "it cannot seek");
+        self.reads.fetch_add(1, Ordering::Relaxed);
         let is_short = self.short_every > 0 && want.first.is_multiple_of(self.short_every);
         let count = if is_short { want.count.div_ceil(3) } else { want.count };
         self.next = want.first + u64::from(count) * u64::from(want.step);

@@ -1,7 +1,7 @@
 //! A run that is cut short and resumed ends as one that was not.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -199,6 +199,23 @@ fn the_clock_goes_on_from_where_it_stood_and_resends_keep_the_pace() {
     assert_eq!((resumed.only().outcomes.confirmed, &*resumed.only().stop_reason), (50, "TimeoutMs(5000)"));
     assert_eq!(target.stored(), Vec::from_iter(25..50));
     assert!(target.times().windows(2).all(|pair| pair[1] - pair[0] >= 90), "{:?}", target.times());
+}
+
+#[test]
+fn a_large_chunk_is_made_again_in_few_reads() {
+    let (journal, reads) = (Journal::default(), Arc::new(AtomicU64::new(0)));
+    let session = || {
+        let source = Numbers { count: 40_000, reads: reads.clone(), ..Numbers::default() }.source();
+        alone(
+            Target::default()
+                .publisher("publisher")
+                .source(source)
+                .chunk(Chunk { size: 40_000, max_bytes: None }),
+        )
+    };
+    run_on(&journal, session());
+    assert_eq!(run_on(&journal.crashed(1, 0), session()).only().outcomes.confirmed, 40_000);
+    assert!(reads.load(Ordering::Relaxed) < 100);
 }
 
 #[test]
