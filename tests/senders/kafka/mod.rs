@@ -208,3 +208,22 @@ fn bad_metadata_fails_its_item_alone() {
         fails_alone(&Topic::create(), |id| Item::numbered(id).with(field, value));
     }
 }
+
+#[test]
+fn a_change_without_a_key_is_keyed_by_its_row() {
+    let to = Topic::create();
+    let change = |kind| Item::bytes(kind).with("Change", kind).with("OrderKey", "row");
+    let items = vec![
+        change("upsert"),
+        change("upsert").with("Kafka.MessageKey", "own"),
+        Item::tombstone().with("Change", "delete").with("OrderKey", "row"),
+        Item::bytes("plain").with("OrderKey", "row"),
+    ];
+    Job::new(&to.yaml(), items).run().exits(0);
+    let keys =
+        to.records().into_iter().map(|record| record.key().map(|key| String::from_utf8_lossy(key).into()));
+    assert_eq!(
+        keys.collect::<Vec<Option<String>>>(),
+        [Some("row"), Some("own"), Some("row"), None].map(|key| key.map(String::from))
+    );
+}

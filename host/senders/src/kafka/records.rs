@@ -33,14 +33,21 @@ pub(super) struct Records<'a> {
     topics: Field<'a>,
     keys: Field<'a>,
     headers: Field<'a>,
+    changes: Field<'a>,
+    order_keys: Field<'a>,
 }
 
 impl<'a> Records<'a> {
     pub fn new(plan: &'a Plan, batch: &'a Batch) -> Self {
-        let [topics, keys, headers] =
-            [fields::KAFKA_TOPIC_NAME, fields::KAFKA_MESSAGE_KEY, fields::KAFKA_HEADERS]
-                .map(|name| Field::of(batch, name));
-        Self { plan, bodies: batch.bodies(), topics, keys, headers }
+        let [topics, keys, headers, changes, order_keys] = [
+            fields::KAFKA_TOPIC_NAME,
+            fields::KAFKA_MESSAGE_KEY,
+            fields::KAFKA_HEADERS,
+            fields::CHANGE,
+            fields::ORDER_KEY,
+        ]
+        .map(|name| Field::of(batch, name));
+        Self { plan, bodies: batch.bodies(), topics, keys, headers, changes, order_keys }
     }
 
     #[inline]
@@ -50,11 +57,14 @@ impl<'a> Records<'a> {
             Some(own) => native(&headers(own).map_err(|_| self.headers.is_not("a JSON object"))?),
             None => native(&self.plan.headers),
         };
+        let given = self.keys.bytes(position).or(settings.default_kafka_key.as_deref().map(str::as_bytes));
+        // Without a key, a row's changes would scatter over the partitions, and its tombstone would delete nothing.
+        let key = given.or_else(|| self.changes.bytes(position).and(self.order_keys.bytes(position)));
         Ok(Record {
             topic: self.topics.text(position)?.unwrap_or(&settings.topic_name),
             partition: settings.partition,
             payload: self.bodies.get(position),
-            key: self.keys.bytes(position).or(settings.default_kafka_key.as_deref().map(str::as_bytes)),
+            key,
             timestamp: None,
             headers,
             delivery_opaque: ticket,

@@ -139,9 +139,14 @@ pub enum Acks {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[allow(missing_docs)]
 pub enum CompressionType {
+    /// No compression.
     None,
+    /// Small batches, at the most CPU.
     Gzip,
+    /// Fast, with larger batches.
     Snappy,
+    /// The fastest.
     Lz4,
+    /// The smallest batches.
     Zstd,
 }
