@@ -1,6 +1,7 @@
 //! `runs show`, and the summary that `run` prints.
 
 use std::fs;
+use std::io::Write;
 
 use super::{after_mixed_run, assert_holds};
 use crate::support::Workdir;
@@ -68,17 +69,31 @@ fn a_run_that_was_cut_short_says_how_to_resume_and_then_states_its_window() {
 }
 
 #[test]
+fn a_run_that_cannot_be_resumed_does_not_say_how() {
+    let workdir = Workdir::new();
+    let mut running = workdir.start(&from_lines("'-'", "File: {Path: out}"), &[]);
+    let mut input = running.stdin();
+    input.write_all(b"1\n").unwrap();
+    running.wait_until("it sends", || fs::metadata(workdir.path("out")).is_ok_and(|file| file.len() > 0));
+    running.signal("INT");
+    assert!(!(running.wait().exits(130).stderr + &shown(&workdir)).contains("--resume"));
+}
+
+#[test]
 fn the_summary_names_the_top_causes() {
     let workdir = Workdir::new();
     workdir.write("lines.jsonl", b"{a\n{b\n{c\n[1,]\n[2,]\n\"\xff\"\n1 2\n1\n");
     let run = workdir.run(&from_lines("lines.jsonl", "DeadLetter: {Path: dead}, File: {Path: out}")).exits(1);
-    assert_holds(&run.stderr, &["s/p: 3 failed: ", "s/p: 2 failed: ", "other causes of errors (1)"]);
+    assert_holds(
+        &run.stderr,
+        &["s/p: 3 failed, such as: lines.jsonl:1: ", "s/p: 2 failed, ", "other causes of errors (1)"],
+    );
 }
 
 #[cfg(feature = "http")]
 #[test]
 fn a_target_cannot_drive_the_terminal() {
-    use std::io::{Read, Write};
+    use std::io::Read;
 
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let yaml = session(1, &format!("Http: {{Url: 'http://{}/'}}", listener.local_addr().unwrap()));

@@ -102,7 +102,11 @@ async fn run_case(
     let summary = carry_out(runner, progress, results, control).await?;
     let store = Store::at(&arguments.store);
     let stored = tokio::task::spawn_blocking(move || write_storages(&storages, &store, summary));
-    conclude(&stored.await.map_err(Failure::failed)?, results)
+    let summary = stored.await.map_err(Failure::failed)?;
+    let exit = conclude(&summary, results);
+    let run = Store::at(&arguments.store).open(&summary.run).ok();
+    run.and_then(|run| super::summary::how_to_resume(&run, &summary)).into_iter().for_each(console::say);
+    exit
 }
 
 /// Runs to the end, showing progress. If there is no run, `results` are told why.

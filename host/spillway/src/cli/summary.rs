@@ -2,8 +2,10 @@
 
 use comfy_table::{CellAlignment, Table, presets};
 use indicatif::HumanCount;
+use spillway::core::resume::{Past, Unknown};
 use spillway::core::summary::ErrorGroup;
-use spillway::core::{Outcome, text};
+use spillway::core::{Counts, Outcome, text};
+use spillway::store::Run;
 use spillway::{PublisherSummary, RunSummary, Status};
 
 const TOP_CAUSES: usize = 3;
@@ -18,11 +20,6 @@ pub fn to_json(summary: &RunSummary) -> String {
 
 /// What `run` prints at its end.
 pub fn render(summary: &RunSummary) -> String {
-    [outcome(summary)].into_iter().chain(how_to_resume(summary)).collect::<Vec<_>>().join("\n")
-}
-
-/// The same, for a run that is not to be resumed.
-pub fn outcome(summary: &RunSummary) -> String {
     let shard = summary.shard.map(|shard| format!(", shard {shard}")).unwrap_or_default();
     let status = summary.status.name();
     let mut lines = vec![format!("Run {} {status} (seed {}{shard})", line(&summary.run), summary.seed)];
@@ -45,24 +42,41 @@ pub fn outcome(summary: &RunSummary) -> String {
 /// The run's own error, and what it left out.
 pub fn footnotes(summary: &RunSummary) -> impl Iterator<Item = String> {
     let error = summary.error.iter().map(|error| format!("error: {}", paragraph(error, 2)));
-    error.chain(summary.skipped.iter().map(|skipped| format!("not run: {}", line(skipped))))
+    let dropped = (summary.dropped_rows > 0).then(|| {
+        format!(
+            "--store-max-bytes has dropped the rows of {} older successes",
+            HumanCount(summary.dropped_rows)
+        )
+    });
+    error.chain(dropped).chain(summary.skipped.iter().map(|skipped| format!("not run: {}", line(skipped))))
 }
 
-/// A line for a run that was cut short. A policy's verdict, or dead letters, would stand after a resume too.
-pub fn how_to_resume(summary: &RunSummary) -> Option<String> {
+/// A line for a run that was cut short, unless a resume of it is sure to be refused.
+pub fn how_to_resume(run: &Run, summary: &RunSummary) -> Option<String> {
+    let can_go_on = |past: &Past| {
+        let has_begun = past.mark.is_some() || past.summary.outcomes != Counts::default();
+        let is_done = past.summary.status == Status::Succeeded && !past.owes;
+        !has_begun || is_done || past.fingerprints.iter().all(Option::is_some)
+    };
+    let is_worth_it = is_cut_short(summary)
+        && run.replay_of().is_none()
+        && run.past(Unknown::Resend).is_ok_and(|pasts| pasts.iter().all(can_go_on));
+    is_worth_it.then(|| format!("To send the rest, run it again with --resume {}", line(run.id())))
+}
+
+/// Whether it had more to send. A policy's verdict, or dead letters, would stand after a resume too.
+pub fn is_cut_short(summary: &RunSummary) -> bool {
     let broke_off = |publisher: &PublisherSummary| {
         publisher.status == Status::Failed
             && publisher.stopped_by.is_none()
             && publisher.dead_letters == 0
             && publisher.gates.iter().all(|gate| gate.failure.is_none())
     };
-    let is_cut_short = match summary.status {
-        _ if summary.replay_of.is_some() => false,
+    match summary.status {
         Status::Interrupted | Status::Crashed => true,
         Status::Failed => summary.publishers.iter().any(broke_off),
         _ => false,
-    };
-    is_cut_short.then(|| format!("To send the rest, run it again with --resume {}", line(&summary.run)))
+    }
 }
 
 pub fn figures(publisher: &PublisherSummary) -> impl Iterator<Item = String> {
@@ -77,13 +91,16 @@ fn top_causes(publisher: &PublisherSummary) -> impl Iterator<Item = String> {
     };
     let more = groups.len().checked_sub(TOP_CAUSES).filter(|&more| more > 0);
     let more = more.map(|more| format!("`runs show` has the other causes of errors ({more})"));
-    groups.iter().take(TOP_CAUSES).map(cause).chain(more)
+    let describe = |group: &ErrorGroup| {
+        let lead = if is_varied(group) { ", such as" } else { "" };
+        format!("{} {}{lead}: {}", HumanCount(group.count), group.outcome.name(), line(&group.example))
+    };
+    groups.iter().take(TOP_CAUSES).map(describe).chain(more)
 }
 
-/// How many, and why.
-pub fn cause(group: &ErrorGroup) -> String {
-    let why = if group.count == 1 { &group.example } else { &group.cause };
-    format!("{} {}: {}", HumanCount(group.count), group.outcome.name(), line(why))
+/// Whether its example may not be the whole story.
+pub fn is_varied(group: &ErrorGroup) -> bool {
+    group.count > 1 && group.example != group.cause
 }
 
 /// The in-flight window, and what resumes did about `unknown` deliveries.

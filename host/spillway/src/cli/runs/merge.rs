@@ -33,7 +33,7 @@ pub fn merge(arguments: &Arguments, store: &Store) -> Result<Exit, Failure> {
         NoMerge::Broken(error) => Failure::failed(error),
     })?;
     let summary = merged.summary();
-    console::say(format_args!("{listing}\n\n{}", summary::outcome(&summary)));
+    console::say(format_args!("{listing}\n\n{}", summary::render(&summary)));
     if !is_whole && arguments.runs.is_empty() {
         console::say(
             "A shard in another store, from another start or of a changed file is merged only if you name the runs.",

@@ -100,7 +100,7 @@ impl Arguments {
 
 fn announce(Replay { deliveries, duration, notes, warnings, .. }: &Replay, recorded: &RunSummary) {
     console::warn(warnings);
-    if summary::how_to_resume(recorded).is_some() {
+    if summary::is_cut_short(recorded) {
         console::say(
             "warning: the run was cut short, and its record has none of the items that it never got to",
         );

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use clap::Args;
 use indicatif::HumanCount;
 use jiff::Timestamp;
-use spillway::core::summary::{Gate, Latency};
+use spillway::core::summary::{ErrorGroup, Gate, Latency};
 use spillway::core::{Counts, Outcome};
 use spillway::store::{Run, Store};
 use spillway::{PublisherSummary, RunSummary, Status};
@@ -40,7 +40,7 @@ pub fn show(arguments: &Arguments, store: &Store) -> Result<Exit, Failure> {
 fn describe(run: &Run, summary: &RunSummary) -> String {
     let mut sections = vec![of_run(run, summary).0];
     sections.extend(summary.publishers.iter().map(|publisher| of_publisher(publisher).0));
-    let resume = summary::how_to_resume(summary).filter(|_| !run.is_merged() && run.replay_of().is_none());
+    let resume = summary::how_to_resume(run, summary);
     let notes: String = summary::footnotes(summary).chain(resume).map(|note| note + "\n").collect();
     sections.extend((!notes.is_empty()).then_some(notes));
     sections.join("\n")
@@ -108,13 +108,7 @@ fn of_publisher(publisher: &PublisherSummary) -> Section {
     section.add("delivery", summary::doubts(publisher));
     section.add("gates", publisher.gates.iter().map(gate));
     section.add("figures", summary::figures(publisher));
-    let errors = publisher.errors.iter().flat_map(|group| {
-        let has_example = group.count > 1 && group.example != group.cause;
-        [summary::cause(group)]
-            .into_iter()
-            .chain(has_example.then(|| format!("  such as: {}", line(&group.example))))
-    });
-    section.add("errors", errors);
+    section.add("errors", publisher.errors.iter().flat_map(errors));
     section
 }
 
@@ -161,5 +155,13 @@ fn gate(gate: &Gate) -> String {
     match &gate.failure {
         Some(failure) => format!("{} failed: {}", line(&gate.policy), line(failure)),
         None => format!("{} passed", line(&gate.policy)),
+    }
+}
+
+fn errors(group: &ErrorGroup) -> Vec<String> {
+    let heading = |why| format!("{} {}: {}", HumanCount(group.count), group.outcome.name(), line(why));
+    match summary::is_varied(group) {
+        true => vec![heading(&group.cause), format!("  such as: {}", line(&group.example))],
+        false => vec![heading(&group.example)],
     }
 }
