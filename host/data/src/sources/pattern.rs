@@ -1,10 +1,12 @@
 //! Regular expressions that choose among names.
 
+use std::sync::Arc;
+
 use spillway_core::{Error, Result, SettingError, text};
 
 /// As in .NET, it may look ahead and behind, which is how files for QaaS leave a name out.
 #[derive(Debug, Clone)]
-pub struct NamePattern(fancy_regex::Regex);
+pub struct NamePattern(Arc<fancy_regex::Regex>);
 
 impl NamePattern {
     /// Compiles a pattern that a session file gives.
@@ -12,7 +14,7 @@ impl NamePattern {
         let refuse = |error: fancy_regex::Error| {
             SettingError::new("this is not a regular expression").help(error.to_string())
         };
-        fancy_regex::Regex::new(pattern).map(Self).map_err(refuse)
+        fancy_regex::Regex::new(pattern).map(|regex| Self(regex.into())).map_err(refuse)
     }
 
     /// Whether it matches anywhere in `name`. It fails where that would take too long to tell.
