@@ -50,6 +50,15 @@ pub fn fails_alone<T: Target>(target: &T, odd_one: impl FnOnce(usize) -> Item) -
     audit.rows[POSITION].error_text().to_owned()
 }
 
+/// Checks that an item from a file that is not trusted cannot name its destination with `field`.
+#[cfg(any(feature = "sqs", feature = "service-bus"))]
+#[track_caller]
+pub fn is_guarded(target: &impl Target, field: &str, destination: &str) {
+    let job = Job::new(&target.yaml(), vec![Item::numbered(0).with(field, destination)]);
+    let run = job.workdir.run(&job.yaml().replace("DeadLetters: Any", "DeadLetters: Own"));
+    assert_eq!(run.exits(1).says(field).count("failed"), 1);
+}
+
 pub fn every_item_arrives<T: Target>() {
     deliver(&T::create(), Item::many(T::MANY), "");
 }

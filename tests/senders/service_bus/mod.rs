@@ -194,6 +194,7 @@ fn tls_is_on_except_for_the_emulator_and_checks_the_authority() {
 fn an_item_can_name_its_queue_and_fails_alone_if_that_will_not_do() {
     let (own, other) = (Entity::create(), Entity::create());
     let path = format!("/queues/{}", other.0.name);
+    crate::suite::is_guarded(&own, "ServiceBus.QueueOrTopicName", &path);
     let names = [None, Some(&*path), Some("/queues/missing"), None, Some("a b"), Some(&path)];
     let item = |(id, name): (usize, Option<&str>)| {
         let item = Item::bytes(id.to_string());
@@ -219,4 +220,21 @@ fn refused_names_use_up_nothing_of_the_connection() {
     let run = job.run().exits(1);
     assert_eq!((run.count("failed"), other.read_back(&run).len()), (300, 1));
     assert!(job.rows()[299].error_text().contains("not-found"));
+}
+
+#[test]
+fn the_queue_after_the_fiftieth_is_refused() {
+    let own = Entity::create();
+    let names = Vec::from_iter((1..=50).map(|number| format!("{}-{number}", own.0.name)));
+    own.0.on_channel(async |channel| {
+        let options = lapin::options::QueueDeclareOptions { durable: true, ..Default::default() };
+        for name in &names[..49] {
+            channel.queue_declare(name.as_str().into(), options, Default::default()).await?;
+        }
+        Ok(())
+    });
+    let item =
+        |name: &String| Item::bytes(&**name).with("ServiceBus.QueueOrTopicName", format!("/queues/{name}"));
+    let run = Job::new(&own.yaml(), names.iter().map(item).collect()).run().exits(1).says("at most 50");
+    assert_eq!((run.count("confirmed"), run.count("failed")), (49, 1));
 }

@@ -117,6 +117,7 @@ fn fifo_resends_an_unanswered_message_and_stores_it_once() {
 #[test]
 fn an_item_can_name_its_queue_and_fails_alone_if_that_will_not_do() {
     let (own, other) = (Standard::create(), Standard::create());
+    crate::suite::is_guarded(&own, "Sqs.QueueName", &other.name);
     let names =
         [None, Some(&*other.name), Some("missing"), None, Some("../x"), Some("a.fifo"), Some(&other.name)];
     let item = |(id, name): (usize, Option<&str>)| {

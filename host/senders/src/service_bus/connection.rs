@@ -22,8 +22,8 @@ use crate::toolkit::{one_line, parts, refused};
 const KEEP_ALIVE: Duration = Duration::from_secs(30);
 const GOODBYE: Duration = Duration::from_secs(1);
 const PIPE_BYTES: usize = 256 << 10;
-/// Each takes one of the connection's 256 channels, and so does a refused one until the broker lets it go.
-const MAX_ENTITIES: usize = 100;
+/// Each takes one of the connection's channels, of which a broker may allow as few as 64.
+const MAX_ENTITIES: usize = 50;
 const MAX_NAME_BYTES: usize = 260;
 
 pub(super) struct ServiceBusConnection {
