@@ -68,7 +68,7 @@ fn a_run_without_rows_still_gives_the_columns() {
 #[test]
 fn parquet_keeps_the_order_across_row_groups_and_takes_filters() {
     let workdir = Workdir::new();
-    let padded = session(1500, "File: {Path: /dev/null}")
+    let padded = session(1000, "File: {Path: /dev/null}")
         .replace("luck:", &format!("pad: {}, luck:", "x".repeat(50_000)));
     workdir.run(&padded).exits(0);
     workdir.runs_command("export -o all.parquet").exits(0);
@@ -78,7 +78,7 @@ import json, pyarrow.parquet as pq
 file = pq.ParquetFile('all.parquet')
 rows = file.read()
 assert file.num_row_groups > 1
-assert rows['index'].to_pylist() == [json.loads(body)['id'] for body in rows['body'].to_pylist()] == list(range(1500))
+assert rows['index'].to_pylist() == [json.loads(body)['id'] for body in rows['body'].to_pylist()] == list(range(1000))
 assert pq.read_table('none.parquet').num_rows == 0";
     workdir.python_with_arrow(&["-c", script]);
 }

@@ -21,7 +21,7 @@ use crate::rows::SCHEMA;
 use crate::{RowBatch, Rows};
 
 /// A row group waits in memory, compressed, until it holds this much before compression.
-const GROUP_BYTES: usize = 64 << 20;
+const GROUP_BYTES: usize = 32 << 20;
 const ZSTD_LEVEL: i32 = -1;
 /// They stay the same or rise steadily.
 const NUMBERS: [&str; 7] = ["pass", "index", "part", "attempts", "due", "sent", "settled"];
