@@ -15,9 +15,9 @@ use zstd::zstd_safe::{self, CParameter};
 use super::SCHEMA;
 
 /// The strongest level that keeps the record of a 187-byte item within half a microsecond.
-const ZSTD_LEVEL: i32 = -8;
+const ZSTD_LEVEL: i32 = -12;
 /// Neighbouring items are alike, so a small table finds as much, and is quicker to clear for each buffer.
-const ZSTD_HASH_LOG: u32 = 11;
+const ZSTD_HASH_LOG: u32 = 10;
 /// A shorter buffer does not pay for its zstd frame.
 const MIN_COMPRESSED_BYTES: usize = 32;
 /// The least that Arrow allows. A slow run writes many small batches, where padding counts.
@@ -88,15 +88,26 @@ impl Encoder {
             return self.push_buffer(&flags.values().sliced());
         }
         let data = column.to_data();
-        data.buffers().iter().try_for_each(|buffer| self.push_buffer(buffer))?;
+        match data.buffers() {
+            // Offsets that keep rising have no repeats for zstd to find.
+            [offsets, values] if bitmap.is_none() && values.len() >= column.len() => {
+                self.push_buffer_as(offsets, false)?;
+                self.push_buffer(values)?;
+            }
+            buffers => buffers.iter().try_for_each(|buffer| self.push_buffer(buffer))?,
+        }
         data.child_data()
             .iter()
             .try_for_each(|child| self.push_column(&arrow_array::make_array(child.clone())))
     }
 
     fn push_buffer(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.push_buffer_as(bytes, bytes.len() >= MIN_COMPRESSED_BYTES)
+    }
+
+    fn push_buffer_as(&mut self, bytes: &[u8], tries_zstd: bool) -> io::Result<()> {
         let start = self.message.len();
-        if bytes.len() >= MIN_COMPRESSED_BYTES {
+        if tries_zstd {
             self.message.extend((bytes.len() as i64).to_le_bytes());
             self.message.reserve(zstd_safe::compress_bound(bytes.len()));
             let mut rest = Cursor::new(&mut self.message);
