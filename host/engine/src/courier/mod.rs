@@ -33,6 +33,8 @@ use crate::{Control, Target};
 const BRISK_NS: u64 = 20 * MILLISECOND;
 /// Bounds the bookkeeping for tiny bodies.
 const MAX_REQUEST_ITEMS: usize = 1 << 16;
+/// Enough to find a few bad items. With more, a run that is ending would take two requests for each.
+const MAX_LAST_HALVINGS: u32 = 64;
 
 pub(crate) struct Courier<'a> {
     account: &'a Account,
@@ -50,6 +52,8 @@ pub(crate) struct Courier<'a> {
     /// The mean size of the latest bodies.
     item_bytes: usize,
     is_brisk: bool,
+    /// Batches halved since the run began to end.
+    last_halvings: u32,
     outage: Option<Outage>,
     has_told_of_outage: bool,
     /// Nothing more is sent, and this is what becomes of the rest.
@@ -89,6 +93,7 @@ impl<'a> Courier<'a> {
             items_on_wire: 0,
             item_bytes: 1,
             is_brisk: false,
+            last_halvings: 0,
             outage: None,
             has_told_of_outage: false,
             abandoned: None,
@@ -234,8 +239,10 @@ impl<'a> Courier<'a> {
             sent_ns,
             answered_ns: at_ns,
             grants_retries: !self.control.is_interrupted(),
+            halves: self.last_halvings < MAX_LAST_HALVINGS,
         };
         let verdicts = judge.judge(load.parcels, &report);
+        self.last_halvings += u32::from(verdicts.has_halved && self.is_ending());
         if verdicts.was_heard {
             self.outage = None;
         }

@@ -17,6 +17,8 @@ pub(super) struct Judge {
     pub sent_ns: u64,
     pub answered_ns: u64,
     pub grants_retries: bool,
+    /// Otherwise a refused batch fails whole.
+    pub halves: bool,
 }
 
 #[derive(Default)]
@@ -25,6 +27,8 @@ pub(super) struct Verdicts {
     pub again: Vec<Parcel>,
     /// The target showed that it is alive.
     pub was_heard: bool,
+    /// A refused batch is to be sent again in parts.
+    pub has_halved: bool,
     /// Why some item got no answer or was not sent.
     pub silence: Option<Arc<str>>,
     /// Why the receiver wants no more.
@@ -50,7 +54,15 @@ impl Judge {
                 Fate::Suspect(reason) if suspects == 1 && piece.len() == 1 => {
                     (Some(Outcome::Failed), Some(reason))
                 }
+                Fate::Suspect(reason) if !self.halves => {
+                    let reason = format!("refused in one batch with a bad item: {reason}");
+                    let mut ending = piece.settle(Outcome::Failed, Some(reason.into()), self.answered_ns);
+                    ending.settled.resumable = true;
+                    verdicts.settled.push(ending);
+                    continue;
+                }
                 Fate::Suspect(_) => {
+                    verdicts.has_halved = true;
                     piece.history.travels_alone = true;
                     let keep = if suspects == 1 { piece.len() / 2 } else { piece.len() };
                     let (first, second) = piece.split(keep);

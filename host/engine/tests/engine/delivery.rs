@@ -202,6 +202,14 @@ fn a_receiver_that_leaves_ends_the_publisher_normally() {
 }
 
 #[test]
+fn a_run_that_has_failed_does_not_seek_out_each_of_many_bad_items() {
+    let target = Target { is_bad: std::sync::Arc::new(|_| true), is_atomic: true, ..Target::default() };
+    let ran = run(target.of(5000).chunk(Chunk { size: 5000, max_bytes: None }));
+    assert_eq!((ran.only().outcomes.failed, ran.only().retries), (5000, 0));
+    assert!(target.times().len() < 200 && ran.error().starts_with("item 0 "));
+}
+
+#[test]
 fn nothing_is_sent_that_the_journal_does_not_have() {
     let (target, record) =
         (Target::default().one_at_a_time(), Record { capacity: Some(7), ..Record::default() });
