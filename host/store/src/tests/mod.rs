@@ -40,6 +40,7 @@ const TINY: Limits = Limits {
     segment_bytes: 8 << 10,
     journal_bytes: 256,
     flush_interval: Duration::from_millis(1),
+    trickle_interval: Duration::ZERO,
     sync_interval: Duration::from_millis(5),
     ..Limits::DEFAULT
 };

@@ -162,7 +162,7 @@ fn the_projected_size_is_close_to_the_real_one() {
     let sample = heavy(0..300, Outcome::Confirmed);
     let projected = |route: &Route, rate| projected_row_bytes(route, &sample, rate).unwrap();
     let stepwise = Limits { batch_deliveries: 1, queue_deliveries: 0, ..Limits::DEFAULT };
-    for (rate, batch_rows, batches) in [(None, 5000, 4), (Some(200.0), 10, 100), (Some(1.0), 1, 100)] {
+    for (rate, batch_rows, batches) in [(None, 5000, 4), (Some(50.0), 10, 100), (Some(1.0), 1, 100)] {
         let recording = Recording::start(stepwise);
         let ledger = recording.ledger(&route());
         (0..batches).for_each(|at| {

@@ -22,6 +22,9 @@ pub(crate) struct Limits {
     /// The journal is checkpointed once it is this large.
     pub journal_bytes: u64,
     pub flush_interval: Duration,
+    /// A batch has a fixed cost of about 2 kB, so fewer deliveries than this wait for `trickle_interval`.
+    pub trickle_deliveries: u64,
+    pub trickle_interval: Duration,
     pub sync_interval: Duration,
 }
 
@@ -34,6 +37,8 @@ impl Limits {
         segment_bytes: 64 << 20,
         journal_bytes: 256 << 10,
         flush_interval: Duration::from_millis(50),
+        trickle_deliveries: 64,
+        trickle_interval: Duration::from_millis(200),
         sync_interval: Duration::from_secs(1),
     };
 

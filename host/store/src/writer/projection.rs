@@ -21,7 +21,10 @@ pub fn projected_row_bytes(
         return Ok(0.0);
     }
     let full_batch = (limits.batch_bytes * count).div_ceil(weigh(sample)) as f64;
-    let in_interval = items_per_second.map_or(f64::MAX, |rate| rate * limits.flush_interval.as_secs_f64());
+    let in_interval = items_per_second.map_or(f64::MAX, |rate| {
+        let trickle = (rate * limits.trickle_interval.as_secs_f64()).min(limits.trickle_deliveries as f64);
+        trickle.max(rate * limits.flush_interval.as_secs_f64())
+    });
     let batch_rows = full_batch.min(in_interval).max(1.0);
 
     let (mut rows, mut encoder) = (RowBuilder::default(), Encoder::new()?);

@@ -1,6 +1,7 @@
 //! What waits for the writer thread, which is woken by the batch and not by the call.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use parking_lot::{Condvar, Mutex};
 use spillway_core::record::{Route, Settled};
@@ -101,7 +102,14 @@ impl Queue {
     /// Waits for a batch or for the flush interval. Also returns whether these events are the last.
     pub fn take(&self) -> (Vec<Event>, bool) {
         let mut state = self.state.lock();
-        self.has_work.wait_while_for(&mut state, |state| !self.is_ripe(state), self.limits.flush_interval);
+        let Limits { flush_interval, trickle_interval, .. } = self.limits;
+        let began = Instant::now();
+        loop {
+            self.has_work.wait_while_for(&mut state, |state| !self.is_ripe(state), flush_interval);
+            if self.is_ripe(&state) || !self.is_trickle(&state) || began.elapsed() >= trickle_interval {
+                break;
+            }
+        }
         (state.taken, state.is_urgent) = (std::mem::take(&mut state.queued), false);
         (std::mem::take(&mut state.events), state.is_closed)
     }
@@ -123,6 +131,11 @@ impl Queue {
             || *is_urgent
             || queued.bytes >= self.limits.batch_bytes
             || queued.deliveries >= self.limits.batch_deliveries
+    }
+
+    fn is_trickle(&self, State { events, queued, .. }: &State) -> bool {
+        queued.deliveries < self.limits.trickle_deliveries
+            && events.iter().any(|event| matches!(event, Event::Rows(..)))
     }
 
     fn is_roomy(&self) -> bool {
