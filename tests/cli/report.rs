@@ -208,3 +208,11 @@ fn a_run_or_a_folder_that_is_not_there_is_refused() {
     workdir.spillway(&["runs", "report", "-o", "absent/report.html"]).exits(2).says("cannot write absent/");
     Page::of(&workdir, &[]).shows("lead", "Nothing was delivered");
 }
+
+#[test]
+fn the_answer_of_a_search_comes_first() {
+    let workdir = Workdir::new();
+    let search = "FindMaxRate: {MaxMs: 60000, Quantile: 0.01, MaxRate: 100, TrialMs: 500}";
+    workdir.run(&session("null", &format!("Policies: [{search}], File: {{Path: out.jsonl}}"))).exits(0);
+    Page::of(&workdir, &[]).shows("header", "s/p: FindMaxRate held its MaxRate of 100 a second");
+}

@@ -25,7 +25,7 @@ pub fn number(value: f64) -> String {
     if value < 0.0 {
         return format!("-{}", number(-value));
     }
-    if value >= 100.0 || value == 0.0 {
+    if value >= 99.95 || value == 0.0 {
         return count(value.round() as u64);
     }
     let decimals = (2.0 - value.log10().floor()).min(9.0) as usize;
@@ -100,6 +100,8 @@ mod tests {
     fn numbers_keep_three_digits_and_all_their_zeros() {
         let shown = [0.0, 0.012345, 1.5, 10.0, 99.96, 100.0, 1_000_050.4].map(number);
         assert_eq!(shown, ["0", "0.0123", "1.5", "10", "100", "100", "1,000,050"]);
+        // Their logarithms round up to a whole number.
+        assert_eq!([10.0, 100.0].map(f64::next_down).map(number), ["10", "100"]);
         assert_eq!([0.9996, 12.0, 1234.5, -2.5].map(figure), ["0.9996", "12", "1,235", "-2.5"]);
     }
 

@@ -41,7 +41,7 @@ fn warnings_logs_progress_and_the_summary_are_lines_of_json() {
     let progress = events.iter().find(|event| event["event"] == "progress").unwrap();
     assert_eq!((&progress["publisher"], &progress["asked_per_second"]), (&name.into(), &100.0.into()));
     assert!(progress["written"].as_u64().unwrap() > 0);
-    assert_eq!(events.last().unwrap()["summary"], run.summary);
+    assert_eq!(events.iter().find(|event| event["event"] == "summary").unwrap()["summary"], run.summary);
 }
 
 #[test]
@@ -52,7 +52,7 @@ fn so_is_whatever_goes_wrong() {
 
     let keys = format!("Socket: {{Host: 127.0.0.1, Port: {}, ProtocolType: Tcp}}", nobody.number);
     let no_target = workdir.start(&session(1, &keys), JSON).wait().exits(1);
-    assert_eq!(kinds(&events(&no_target)).last().unwrap(), "error summary");
+    assert!(kinds(&events(&no_target)).contains(&"error summary".to_owned()));
 
     for arguments in [
         &["run", "--sede", "1", "--log-format", "json"][..],

@@ -52,11 +52,15 @@ pub fn render(report: &Report) -> Markup {
 fn header(report: &Report) -> Markup {
     let summary = &report.summary;
     let failures = summary.publishers.iter().filter_map(|one| Some((one, one.error.as_deref()?)));
+    let findings = summary.publishers.iter().filter_map(|one| Some((one, finding(one)?)));
     let untold = failures.clone().count().saturating_sub(MAX_REASONS) as u64;
     html! {
         header class={ "card " (tone(summary.status)) } {
             h1 { (headline(summary.status)) }
             p.lead { (totals::sentence(&summary.publishers)) " " (caveat(summary)) }
+            @for (publisher, reason) in findings.take(MAX_REASONS) {
+                p.lead { b { (name(publisher)) } ": " (words::quoted(reason)) }
+            }
             @if let Some(error) = &summary.error { p.error { (words::quoted(error)) } }
             @for (publisher, error) in failures.take(MAX_REASONS) {
                 p.error { b { (name(publisher)) } ": " (words::quoted(error)) }
@@ -82,6 +86,13 @@ fn header(report: &Report) -> Markup {
             }
         }
     }
+}
+
+/// What a policy says that ended the publisher with figures to show, as a search does.
+fn finding(publisher: &PublisherSummary) -> Option<&str> {
+    let policy = publisher.stopped_by.as_ref().filter(|_| publisher.error.is_none())?;
+    Some(publisher.stop_reason.as_str())
+        .filter(|_| publisher.figures.iter().any(|figure| figure.policy == *policy))
 }
 
 fn headline(status: Status) -> &'static str {
