@@ -7,6 +7,9 @@ use spillway_core::stage::{Factory, Setup, Traits};
 use spillway_core::summary::{Figure, Gate};
 use spillway_core::{Error, Result};
 
+/// A hundred days of slots at the highest rate. Whatever a policy claims, the sums of reports then have room.
+const MAX_MISSED: u64 = 1 << 53;
+
 pub(crate) struct Chain {
     links: Vec<Link>,
 }
@@ -48,7 +51,7 @@ impl Decision {
 
     /// A faster schedule skips slots just because a slower one holds it back, so the fewest are the real ones.
     pub fn missed(&self) -> Option<u64> {
-        self.schedules.iter().map(|schedule| schedule.missed).min()
+        self.schedules.iter().map(|schedule| schedule.missed.min(MAX_MISSED)).min()
     }
 }
 

@@ -75,6 +75,9 @@ impl Timing {
             self.pace = Some(Pace { next_due_ns: absolute(next).min(latest_ask), step_ns });
         } else if want > 0 {
             self.pace = self.pace.map(|pace| Pace { next_due_ns: now, step_ns: pace.step_ns / 2.0 });
+        } else if let Some(pace) = &mut self.pace {
+            // No policy stands by that schedule any more. Until items are made, none would be offered any.
+            pace.next_due_ns = pace.next_due_ns.min(latest_ask);
         }
     }
 }

@@ -6,6 +6,7 @@ mod journal;
 mod parts;
 mod properties;
 mod resuming;
+mod rulings;
 mod sessions;
 mod sharding;
 mod streams;
