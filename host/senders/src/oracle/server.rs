@@ -14,6 +14,7 @@ use crate::toolkit::tls;
 
 /// A blocked call cannot be stopped from outside. One that the engine has given up ends its thread after this.
 const MIN_CALL_TIMEOUT: Duration = Duration::from_secs(600);
+const MAX_BRACKETS: usize = 500;
 
 const WITHOUT_EFFECT: &[&str] = &[
     "Decr Pool Size",
@@ -55,6 +56,12 @@ impl Server {
             config = config.set_wallet_password(&password);
         }
         keys.finish(WITHOUT_EFFECT)?;
+        // The driver's parser cuts a word with other characters in the wrong place, and recurses at each bracket.
+        if !source.is_ascii() || source.matches('(').count() > MAX_BRACKETS {
+            return Err(SettingError::new(format_args!(
+                "its `Data Source` must be ASCII, with at most {MAX_BRACKETS} pairs of brackets"
+            )));
+        }
         // The driver's error would quote the text, and a login may have been put there.
         let config =
             config.set_connect_string(&source).ok().filter(|_| !source.contains('@')).ok_or_else(|| {
