@@ -19,7 +19,7 @@ def table(rows: list[Row]) -> str:
 def main() -> None:
     names = [module.name for module in pkgutil.iter_modules(jobs.__path__)]
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
-    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"any of {', '.join(names)} (default: all)")
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"any of {', '.join(names)} (default: all but soak)")
     parser.add_argument("--rounds", type=int, default=3, help="runs of each side; the median counts")
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies every job's number of items")
     options = parser.parse_args()
@@ -27,7 +27,7 @@ def main() -> None:
         parser.error(f"there is no job {', '.join(sorted(unknown))}")
 
     tables: dict[tuple[str, ...], list[Row]] = {}
-    for name in options.jobs or names:
+    for name in options.jobs or [name for name in names if name != "soak"]:
         with (
             tempfile.TemporaryDirectory(prefix="spillway-bench-") as folder,
             Lab(Path(folder), options.rounds, options.scale) as lab,
