@@ -37,3 +37,19 @@ fn every_example_passes_check() {
         }
     }
 }
+
+#[test]
+fn the_first_use_of_a_large_component_explains_the_wait() {
+    let workdir = Workdir::new();
+    let mut component = fs::read(repository("examples/plugins/quickstart.wasm")).unwrap();
+    // A custom section of 2^23 bytes, with an empty name.
+    component.extend([0, 0x80, 0x80, 0x80, 0x04]);
+    component.resize(component.len() + (1 << 23), 0);
+    workdir.write("large.wasm", component);
+    let says_so = || {
+        let mut inspect = workdir.command(&["plugin", "inspect", "large.wasm"]);
+        inspect.env("SPILLWAY_CACHE_DIR", workdir.path("cache"));
+        workdir.spawn(inspect).wait().exits(0).stderr.contains("compiling a large component")
+    };
+    assert_eq!([says_so(), says_so()], [true, false]);
+}

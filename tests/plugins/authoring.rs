@@ -98,6 +98,17 @@ impl Project {
         assert!(tried.contains("0  rejected: zéro"), "{tried}");
         assert_eq!(tried.matches("WARN plugin `MyPlugin`: saw zero").count(), 1, "{tried}");
     }
+
+    /// The probe throws an error that quotes such an item.
+    fn check_that_an_exception_leaks_nothing(&self, recorded: &str) {
+        self.0.write("private.jsonl", "\"secret\"\n");
+        let yaml = "Plugins: [{Name: Probe, Component: plugin.wasm, Limits: {CallTimeoutMs: 20000}}]
+DataSources: [{Name: in, Generator: FromJsonLines, GeneratorConfiguration: {Path: private.jsonl}}]
+Sessions: [{Name: s, Publishers: [{Name: p, DataSourceNames: [in], Filters: [Probe], Stdout: {}}]}]";
+        let run = self.0.run(yaml).exits(1).says(recorded);
+        assert!(!run.stderr.contains("secret") && !self.0.rows()[0].error_text().contains("secret"));
+        self.0.start(yaml, &["-l", "debug"]).wait().exits(1).says("secret");
+    }
 }
 
 fn tools() -> PathBuf {
@@ -125,6 +136,7 @@ fn typescript() {
     project.tool("oxlint", &["--deny-warnings", "src", "sdk"]);
     project.check_examples();
     project.check_probes("typescript");
+    project.check_that_an_exception_leaks_nothing("RangeError; `-l debug` shows");
 }
 
 #[test]
@@ -137,6 +149,7 @@ fn python() {
     glue.args(["--follow-imports=silent", "sdk/glue"]).env("MYPYPATH", "bindings:sdk/glue");
     project.finish(glue);
     project.check_probes("python");
+    project.check_that_an_exception_leaks_nothing("ValueError (in src.filter, line 10); `-l debug` shows");
 }
 
 #[test]
@@ -170,6 +183,10 @@ fn a_project_has_only_the_role_asked_for_and_inspect_gives_its_pin() {
     let shown = project.spillway(&["plugin", "inspect"]);
     assert!(shown.starts_with(&format!("Roles:   policy\nSha256:  {digest}\nImports:\n")), "{shown}");
     assert_eq!(project.0.spillway(&["run", "session.yaml"]).exits(0).stdout_text().lines().count(), 3);
+
+    assert!(!project.spillway(&["plugin", "test"]).contains("has changed"));
+    project.0.write("src/policy.c", project.0.read("src/policy.c") + "\n");
+    project.0.spillway(&["plugin", "test"]).exits(0).says("policy.c has changed since the build");
 
     project.0.spillway(&["plugin", "test", "--role", "filter"]).exits(2).says("is a policy, not a filter");
     project.0.spillway(&["plugin", "test", "--settings", "{}"]).exits(2).says("refused its settings");

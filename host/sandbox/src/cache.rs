@@ -13,6 +13,8 @@ use wasmtime::Engine;
 use wasmtime::component::Component;
 
 const MAX_BYTES: u64 = 1 << 30;
+/// A Python component is twice this.
+const SLOW_TO_COMPILE_BYTES: usize = 8 << 20;
 
 /// The user's cache folder for Spillway, if there is one.
 pub fn default_folder() -> Option<PathBuf> {
@@ -53,6 +55,9 @@ impl Cache {
         #[allow(unsafe_code)]
         if let Ok(component) = unsafe { Component::deserialize_file(engine, &entry) } {
             return Ok(component);
+        }
+        if bytes.len() > SLOW_TO_COMPILE_BYTES {
+            tracing::info!("compiling a large component, which takes some seconds the first time");
         }
         let component = Component::from_binary(engine, bytes)?;
         if let Err(error) = self.keep(&entry, &component.serialize()?) {

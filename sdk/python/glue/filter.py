@@ -31,7 +31,7 @@ class Instance:
                     continue
                 parts = list(map(packing.checked, made)) if isinstance(made, list) else [packing.checked(made)]
             except Exception as error:
-                rejections.append(types.Rejection(position, packing.explain(error)))
+                rejections.append(types.Rejection(position, packing.explain_unquoted(error)))
                 continue
             for part in parts:
                 keeps_bodies &= part.body is body and part.is_json == is_json and part.is_tombstone == is_tombstone

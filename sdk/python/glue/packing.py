@@ -37,13 +37,28 @@ def start(plugin: Any, setup: types.Setup, inputs: Mapping[str, Callable[[int], 
 def explain(error: Exception) -> str:
     text = str(error)
     if not isinstance(error, spillway.Reject):
-        trace = error.__traceback__
-        while trace and trace.tb_next:
-            trace = trace.tb_next
-        place = f" (in {trace.tb_frame.f_globals.get('__name__')}, line {trace.tb_lineno})" if trace else ""
-        text = f"{type(error).__name__}: {text}{place}"
+        text = f"{type(error).__name__}: {text}{place_of(error)}"
     # A lone surrogate cannot cross to the host.
     return text.encode(errors="replace").decode()
+
+
+def explain_unquoted(error: Exception) -> str:
+    """For a filter. An exception's own words often quote the value that was to be redacted."""
+    if isinstance(error, spillway.Reject):
+        return explain(error)
+    spillway.log(explain(error), "debug")
+    return f"{type(error).__name__}{place_of(error)}; `-l debug` shows its message, which may quote the item"
+
+
+def place_of(error: Exception) -> str:
+    """The innermost line of the plugin's own code."""
+    place, trace = "", error.__traceback__
+    while trace:
+        module = trace.tb_frame.f_globals.get("__name__", "")
+        if module.startswith("src."):
+            place = f" (in {module}, line {trace.tb_lineno})"
+        trace = trace.tb_next
+    return place
 
 
 def checked(made: object) -> Item:

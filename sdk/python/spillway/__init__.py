@@ -110,7 +110,11 @@ class Generator(Plugin, ABC):
 class Filter(Plugin, ABC):
     @abstractmethod
     def filter(self, item: Item) -> Item | list[Item] | None:
-        """`None` drops the item and a list splits it. An exception rejects it."""
+        """`None` drops the item and a list splits it. An exception rejects it.
+
+        Only a `Reject` has its message recorded. A delete has `metadata["Change"] == b"delete"`, and may hold
+        nothing but its key.
+        """
 
     def tombstone(self, item: Item) -> Item | list[Item] | None:
         """Handles an item that has no body."""

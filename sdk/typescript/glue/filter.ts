@@ -1,5 +1,14 @@
 import type { Filter, Item, Plugin } from "../spillway.ts";
-import { type Batch, checked, explain, packBodies, packMetadata, type Rejection, resource, unpack } from "./packing.ts";
+import {
+  type Batch,
+  checked,
+  explainUnquoted,
+  packBodies,
+  packMetadata,
+  type Rejection,
+  resource,
+  unpack,
+} from "./packing.ts";
 
 export default (plugin: Plugin<Filter>) => ({
   Instance: class extends resource(plugin) {
@@ -21,7 +30,7 @@ export default (plugin: Plugin<Filter>) => ({
             origins.push(position);
           }
         } catch (error) {
-          rejections.push({ position, reason: explain(error) });
+          rejections.push({ position, reason: explainUnquoted(error) });
         }
       });
       const inherited = batch.metadata.map(([name]) => name);

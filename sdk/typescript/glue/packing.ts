@@ -62,6 +62,14 @@ export function explain(error: unknown): string {
   return (error instanceof Reject ? error.message : String(error)).toWellFormed();
 }
 
+/** For a filter. An error's own words may quote the value that was to be redacted. */
+export function explainUnquoted(error: unknown): string {
+  if (error instanceof Reject) return explain(error);
+  write("debug", explain(error));
+  const kind = error instanceof Error ? error.name.toWellFormed() : "an exception";
+  return `${kind}; \`-l debug\` shows its message, which may quote the item`;
+}
+
 export function checked(made: unknown): Item {
   if (made instanceof Item && made.body instanceof Uint8Array) return made;
   throw new Reject("the plugin made something other than an Item with a body of bytes");

@@ -6,4 +6,6 @@ class Probe(Filter):
         if item.body == b"0":
             log("saw zero", "warn")
             raise Reject("zéro")
+        if b"secret" in item.body:
+            int(item.json())
         return [item, item.with_json([item.json()]).with_metadata("OrderKey", "part")]

@@ -5,5 +5,6 @@ export default filter({}, () => (item) => {
     log("saw zero", "warn");
     throw new Reject("zéro");
   }
+  if (item.text().includes("secret")) throw new RangeError(item.text());
   return [item, item.withJson([item.json()]).withMetadata("OrderKey", "part")];
 });

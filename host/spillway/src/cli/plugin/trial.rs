@@ -14,7 +14,7 @@ use spillway::sandbox::{Plugin, PluginSettings, Role};
 use spillway::{DataSource, Error};
 use tracing::subscriber::{NoSubscriber, with_default};
 
-use super::{Failure, NAME, component_at, console, load, role_parser, simulate};
+use super::{COMPONENT, Failure, NAME, component_at, console, load, role_parser, simulate};
 
 const TIMED_BATCH: u32 = 1024;
 const TIMED_FOR: Duration = Duration::from_millis(300);
@@ -63,6 +63,12 @@ pub struct Trial<'a> {
 pub fn test(arguments: &Arguments) -> Result<(), Failure> {
     let component = component_at(&arguments.component);
     let samples = component.with_file_name("sample");
+    if let Some(file) = edited_since(&component) {
+        let file = file.display();
+        console::say(format_args!(
+            "warning: {file} has changed since the build; run `spillway plugin build`"
+        ));
+    }
     let plugin = load(&PluginSettings {
         may_set: arguments.may_set.clone(),
         ..PluginSettings::new(&arguments.name, component)
@@ -84,6 +90,14 @@ pub fn test(arguments: &Arguments) -> Result<(), Failure> {
         }?;
     }
     Ok(())
+}
+
+/// A file in the project's `src` that is newer than its component.
+fn edited_since(component: &Path) -> Option<PathBuf> {
+    let modified = |file: &Path| file.metadata().and_then(|about| about.modified()).ok();
+    let built = modified(component).filter(|_| component.ends_with(COMPONENT))?;
+    let mut files = component.with_file_name("src").read_dir().ok()?.flatten().map(|entry| entry.path());
+    files.find(|file| file.is_file() && modified(file) > Some(built))
 }
 
 fn sample_settings(samples: &Path, role: Role) -> Result<JsonText, Failure> {
