@@ -33,6 +33,29 @@ fn a_signal_drains_and_records() {
 }
 
 #[test]
+fn the_two_signals_of_timeout_count_as_one() {
+    let workdir = Workdir::new();
+    let running = start_endless(&workdir);
+    // Two kinds, as the kernel may make one of two that are the same.
+    let script = format!("kill -INT {0}; kill -TERM {0}", running.pid());
+    workdir.program("sh").args(["-c", &script]).status().unwrap();
+    let run = running.wait().exits(130).says("--resume");
+    assert_eq!((&run.summary["status"], run.count("unknown")), (&"interrupted".into(), 0));
+}
+
+#[test]
+fn a_failure_is_told_while_other_publishers_go_on() {
+    let (workdir, absent) = (Workdir::new(), Port::reserve());
+    let port = absent.address().rsplit(':').next().unwrap().to_owned();
+    let keys = format!("Socket: {{Host: 127.0.0.1, Port: {port}, ProtocolType: Tcp}}");
+    let other = format!("      - {{Name: q, DataSourceNames: [items], {keys}}}\n");
+    let running = workdir.start(&(session("null", PACED) + &other), &[]);
+    wait_until("it is told", || running.stderr_so_far().contains("s/q has failed: cannot connect"));
+    running.signal("INT");
+    assert_eq!(running.wait().stderr.matches("has failed").count(), 1);
+}
+
+#[test]
 fn a_second_signal_quits_and_leaves_what_was_in_flight_unknown() {
     let (workdir, deaf) = (Workdir::new(), TcpListener::bind("127.0.0.1:0").unwrap());
     let port = deaf.local_addr().unwrap().port();
@@ -46,6 +69,8 @@ fn a_second_signal_quits_and_leaves_what_was_in_flight_unknown() {
     running.signal("INT");
     wait_until("it is draining", || running.stderr_so_far().contains("Interrupt again"));
     assert!(!running.has_ended());
+    // One that follows at once is taken for an echo of the first.
+    std::thread::sleep(std::time::Duration::from_millis(600));
     running.signal("INT");
     running.wait().exits(130);
     assert!(workdir.rows().iter().map(|row| &row.outcome).eq(["unknown"]));

@@ -39,6 +39,8 @@ pub struct Live {
     pub dead_letters: u64,
     /// The items a second that its pacing policies ask for now, if it has one.
     pub asked_per_second: Option<f64>,
+    /// Why it has failed. It may still be settling what it had admitted.
+    pub error: Option<String>,
 }
 
 impl Control {
@@ -55,6 +57,11 @@ impl Control {
     /// The publishers that are running now.
     pub fn progress(&self) -> Vec<Live> {
         self.running.lock().iter().map(|tally| tally.live()).collect()
+    }
+
+    /// The publishers that have failed, ended or not.
+    pub fn failures(&self) -> Vec<Live> {
+        self.started.lock().iter().filter(|tally| tally.has_failed()).map(|tally| tally.live()).collect()
     }
 
     /// Every publisher that has started, ended or not, each with its latencies as (upper bound in ns, count).

@@ -197,6 +197,7 @@ impl Tally {
             retries: totals.retries,
             dead_letters: totals.dead_letters,
             asked_per_second: totals.timeline.asked_now(),
+            error: totals.error.clone(),
         }
     }
 

@@ -1,6 +1,6 @@
 //! Shows how a run is going: live on a terminal, and as lines of text or JSON elsewhere.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::convert::Infallible;
 use std::io::{self, IsTerminal};
 use std::time::{Duration, Instant};
@@ -17,12 +17,15 @@ const LIVE_INTERVAL: Duration = Duration::from_millis(250);
 const PLAIN_INTERVAL: Duration = Duration::from_secs(5);
 /// More lines than a terminal has would scroll, and could not be redrawn.
 const MAX_LIVE_LINES: usize = 16;
+const MAX_FAILURE_CHARS: usize = 500;
 
 pub struct Progress {
     is_live: bool,
     started: Instant,
     /// When each publisher was first seen or last shown, and its successes then.
     earlier: HashMap<(String, String), (Instant, u64)>,
+    /// The publishers whose failure has been told.
+    told: HashSet<(String, String)>,
 }
 
 /// One publisher at one time.
@@ -51,7 +54,7 @@ impl Progress {
         let prints = targets.any(|target| target.sender().profile().destination == "standard output");
         let is_live =
             !console::is_json() && io::stderr().is_terminal() && !(prints && io::stdout().is_terminal());
-        Self { is_live, started: Instant::now(), earlier: HashMap::new() }
+        Self { is_live, started: Instant::now(), earlier: HashMap::new(), told: HashSet::new() }
     }
 
     /// Goes on until it is dropped, which clears the display.
@@ -60,6 +63,9 @@ impl Progress {
         let mut printed = self.started;
         loop {
             tokio::time::sleep(LIVE_INTERVAL).await;
+            if self.started.elapsed() >= PLAIN_INTERVAL {
+                self.tell_failures(control);
+            }
             let running = control.progress();
             if !self.is_live {
                 let is_due = printed.elapsed() >= PLAIN_INTERVAL;
@@ -79,6 +85,16 @@ impl Progress {
                 bar.set_message(line);
                 bar.tick();
             });
+        }
+    }
+
+    /// The summary may be hours away. A short run leaves this to it.
+    fn tell_failures(&mut self, control: &Control) {
+        for Live { session, publisher, error, .. } in control.failures() {
+            let message = format!("{session}/{publisher} has failed: {}", error.unwrap_or_default());
+            if self.told.insert((session, publisher)) {
+                tracing::warn!("{}", text::printable(&message, MAX_FAILURE_CHARS));
+            }
         }
     }
 

@@ -1,7 +1,7 @@
 //! `run` and `act`.
 
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use clap::{Args, ValueEnum};
 use jiff::Timestamp;
@@ -104,7 +104,8 @@ async fn run_case(
     let stored = tokio::task::spawn_blocking(move || write_storages(&storages, &store, summary));
     let summary = stored.await.map_err(Failure::failed)?;
     let exit = conclude(&summary, results);
-    let run = Store::at(&arguments.store).open(&summary.run).ok();
+    // In JSON the summary is the last line, and names the run.
+    let run = Store::at(&arguments.store).open(&summary.run).ok().filter(|_| !console::is_json());
     run.and_then(|run| super::summary::how_to_resume(&run, &summary)).into_iter().for_each(console::say);
     exit
 }
@@ -187,20 +188,26 @@ impl Arguments {
 
 /// The first signal drains the run. The second ends the process, and leaves what is in flight `unknown`.
 pub fn watch_signals(control: Control) -> Result<(), Failure> {
+    /// `timeout` signals the process and then its group. A repeat as soon as this is the same request.
+    const ECHO: Duration = Duration::from_millis(500);
     let listen = |kind| signal(kind).map_err(Failure::failed);
     let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
-    tokio::spawn(async move {
-        loop {
-            tokio::select! {
-                _ = interrupt.recv() => {}
-                _ = terminate.recv() => {}
-            }
-            if control.is_interrupted() {
-                std::process::exit(Exit::Interrupted as i32);
-            }
-            control.interrupt();
-            console::say("Stopping once the items in flight have settled. Interrupt again to quit now.");
+    let mut next = async move || {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
         }
+    };
+    tokio::spawn(async move {
+        next().await;
+        control.interrupt();
+        let first = Instant::now();
+        console::say("Stopping once the items in flight have settled. Interrupt again to quit now.");
+        next().await;
+        while first.elapsed() < ECHO {
+            next().await;
+        }
+        std::process::exit(Exit::Interrupted as i32);
     });
     Ok(())
 }
