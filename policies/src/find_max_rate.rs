@@ -94,14 +94,15 @@ impl Policy for FindMaxRate {
                 return ruling;
             }
         }
-        match self.search.held {
-            Some(rate) if self.search.failed.is_some() => {
-                Ruling::allow(0).then_stop(format!("FindMaxRate found {rate:.0} a second"))
+        let (ruling, bound) = (Ruling::allow(0), self.bound);
+        match (self.search.held, self.search.failed) {
+            (Some(held), Some(failed)) => ruling
+                .then_stop(format!("FindMaxRate found {held:.0} a second with {bound}; {failed:.0} failed")),
+            (Some(held), None) => {
+                ruling.then_stop(format!("FindMaxRate held its MaxRate of {held:.0} a second with {bound}"))
             }
-            Some(rate) => {
-                Ruling::allow(0).then_stop(format!("FindMaxRate held its MaxRate of {rate:.0} a second"))
-            }
-            None => Ruling::allow(0).then_fail("FindMaxRate: the target does not hold even 1 a second"),
+            (None, _) => ruling
+                .then_fail(format!("FindMaxRate: the target does not hold even 1 a second with {bound}")),
         }
     }
 
@@ -111,7 +112,7 @@ impl Policy for FindMaxRate {
             (None, None) => Verdict::default(),
             (Some(_), held) => Verdict::default()
                 .figure("held_so_far", held.unwrap_or_default())
-                .fail("FindMaxRate: the publisher ended before the search did"),
+                .fail("FindMaxRate: the publisher ended before the search did; give it a source with no `Count`, or `Loop: true`, and no other policy that stops it"),
         }
     }
 }
@@ -148,8 +149,14 @@ impl FindMaxRate {
             return Some(Ruling::allow(0).ask_again_at(first_due_ns).on_schedule(schedule));
         }
         let has_held = left == 0 && !has_failed;
-        log::info(format_args!("{rate:.0} a second {}", if has_held { "held" } else { "did not hold" }));
+        let (slow, total) = (trial.lateness.late(0.0), trial.lateness.total(lost));
         self.search.note(rate, has_held);
+        log::info(format_args!(
+            "{rate:.0} a second {}: of {total:.0}, {slow:.0} took over {} ms and {lost:.0} were missed or failed{}",
+            if has_held { "held" } else { "did not hold" },
+            self.bound.max_ms,
+            if self.search.is_second_try { "; trying it once more" } else { "" },
+        ));
         self.trial = None;
         None
     }

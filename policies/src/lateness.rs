@@ -30,6 +30,13 @@ pub struct Lateness {
     late: u64,
 }
 
+/// As in `p99 within 50 ms`.
+impl std::fmt::Display for Lateness {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "p{} within {} ms", (self.quantile * 1e8).round() / 1e6, self.max_ms)
+    }
+}
+
 impl Lateness {
     pub fn new(max_ms: f64, quantile: f64) -> Self {
         Self { max_ms, quantile, samples: 0, late: 0 }

@@ -99,7 +99,7 @@ fn a_search_reports_the_rate_that_held() {
     let job = endless(
         json!([{"FindMaxRate": {"MaxMs": 60_000, "Quantile": 0.01, "MaxRate": 400, "TrialMs": 500}}]),
     );
-    assert_eq!(figure(&job.run().exits(0), "max_rate"), 400.0);
+    assert_eq!(figure(&job.run().exits(0).says("0 took over 60000 ms"), "max_rate"), 400.0);
 }
 
 #[test]

@@ -79,6 +79,15 @@ fn it_fails_if_no_rate_holds_or_the_search_is_cut_short() {
     let (publisher, verdict) = search(json!({"MaxMs": 1}), &STEADY, u64::MAX);
     assert!(publisher.stop.unwrap().failure && verdict.figures.is_empty());
     let (_, verdict) = search(json!({"MaxMs": 50}), &STEADY, 3 * SECOND);
-    assert!(verdict.failure.is_some());
+    assert!(verdict.failure.unwrap().contains("a source with no `Count`"));
     assert_eq!(verdict.figures, [("held_so_far".to_owned(), 100.0)]);
+}
+
+#[test]
+fn its_answer_names_the_bound_and_the_rate_that_failed() {
+    let reason = search(json!({"MaxMs": 50, "Quantile": 0.999}), &STEADY, u64::MAX).0.stop.unwrap().reason;
+    assert!(
+        reason.contains("a second with p99.9 within 50 ms; 10") && reason.ends_with("failed"),
+        "{reason}"
+    );
 }

@@ -80,7 +80,8 @@ pub fn is_cut_short(summary: &RunSummary) -> bool {
 }
 
 pub fn figures(publisher: &PublisherSummary) -> impl Iterator<Item = String> {
-    publisher.figures.iter().map(|it| line(&format!("{} {} = {}", it.policy, it.name, it.value)))
+    let short = |value: f64| if value.abs() >= 1000.0 { value.round() } else { (value * 1e6).round() / 1e6 };
+    publisher.figures.iter().map(move |it| line(&format!("{} {} = {}", it.policy, it.name, short(it.value))))
 }
 
 /// A lone error is already told by the publisher's own.
