@@ -171,7 +171,12 @@ fn a_delete_never_passes_for_an_upsert() {
     set_rows(&workdir, "ab");
     sent(&workdir, &yaml);
     set_rows(&workdir, "a");
-    assert_eq!(workdir.run(&yaml).exits(1).says("has no `OnDelete`").stdout_text(), "");
+    assert_eq!(workdir.run(&yaml).exits(1).says("`OnUpsert: {}`").stdout_text(), "");
+    workdir
+        .check(&changes("Keys: [id]", "OnDelete: {}, Stdout: {}"), &[])
+        .exits(0)
+        .says("updates are filtered");
+    assert!(!workdir.check(&printing(""), &[]).exits(0).stderr.contains("updates are filtered"));
     workdir.write(Workdir::SESSION, changes("Keys: [id]", "OnDelete: {Tombstone: true}, Stdout: {}"));
     workdir.spillway(&["preview", Workdir::SESSION]).says("tombstone");
     assert_eq!(sent(&workdir, &printing("")), "-1");

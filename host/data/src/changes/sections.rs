@@ -125,7 +125,8 @@ impl Sections {
 
 /// The filter of a publisher with no sections, whose target could not tell a delete from an upsert.
 pub fn refuse_deletes() -> Factory<dyn Filter> {
-    const REASON: &str = "it is a delete, and the publisher has no `OnDelete` to say what to send for one";
+    const REASON: &str = "it is a delete, and the publisher has no `OnDelete` to say what to send for one; \
+        add that, and `OnUpsert: {}` to go on sending upserts as they are";
     stateless("OnDelete", |items| {
         let (batch, kind_at) = (&items.batch, kinds_of(&items.batch));
         let refuse = |position| match kind_at(position) {

@@ -5,8 +5,8 @@ use spillway_core::{SettingError, fields};
 use spillway_data::changes::{Section, SectionSettings, Sections, refuse_deletes};
 use spillway_engine::Handling;
 
-use super::Loader;
 use super::handling::{Handled, Upstream, open_destination};
+use super::{Loader, key_of};
 
 impl Loader<'_> {
     pub(super) fn sections(&mut self, publisher: &Node) -> Option<Sections> {
@@ -15,6 +15,13 @@ impl Loader<'_> {
             let settings = node.bind::<SectionSettings>(&mut self.problems)?;
             self.accept(node, Section::new(settings)).map(Some)
         });
+        if publisher.get("OnDelete").is_some() && publisher.get("OnUpsert").is_none() {
+            let message =
+                "with `OnDelete` alone, inserts and updates are filtered, and no later run sends them";
+            self.problems
+                .warning(key_of(publisher, "OnDelete"), message)
+                .help("add `OnUpsert: {}` to send them as they are");
+        }
         Some(Sections { upsert: upsert?, delete: delete? })
     }
 
