@@ -18,6 +18,14 @@ fn shell(workdir: &Workdir, script: &str, path: &[PathBuf]) -> Finished {
 }
 
 #[test]
+fn the_file_that_init_writes_need_not_be_named() {
+    let workdir = Workdir::new();
+    workdir.spillway(&["check"]).exits(2).says("spillway init");
+    workdir.spillway(&["init"]).exits(0);
+    assert!(workdir.spillway(&["preview"]).exits(0).stdout_text().contains("user0@example.com"));
+}
+
+#[test]
 fn the_commands_that_init_suggests_work() {
     let workdir = Workdir::new();
     let said = workdir.spillway(&["init", "new folder/it's.yaml"]).exits(0).stderr;

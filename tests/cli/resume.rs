@@ -206,7 +206,7 @@ fn a_changed_plan_component_source_or_seed_is_refused_and_nothing_is_touched() {
         assert_eq!((dir.read("out.jsonl"), shown(&dir)), before);
     };
 
-    refused(&yaml.replace("Rate: 400", "Rate: 500"), &[], "changed in `Sessions`");
+    refused(&yaml.replace("Rate: 400", "Rate: 500"), &[], "changed in `Sessions`\nUndo the change");
     refused(&yaml, &["--seed", "2"], "its seed was 1");
     refused(&yaml, &["--shard", "1/2"], "it was shard 0/1");
     dir.write("in.jsonl", lines.replace("899", "988"));

@@ -1,8 +1,13 @@
 //! Text for people: suggestions, and other programs' words made safe to print.
 
+/// Other tools' words for a key, which no likeness of spelling would find.
+const SYNONYMS: [(&str, &str); 3] = [("dependson", "After"), ("depends_on", "After"), ("needs", "After")];
+
 /// The candidate that `wrong` was most likely meant to be.
 pub fn closest<'a>(wrong: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let wrong = wrong.to_lowercase();
+    let synonym = SYNONYMS.into_iter().find(|(word, _)| *word == wrong);
+    let wrong = synonym.map_or(wrong, |(_, key)| key.to_lowercase());
     candidates
         .into_iter()
         .map(|candidate| (strsim::jaro_winkler(&wrong, &candidate.to_lowercase()), candidate))
@@ -46,6 +51,7 @@ mod tests {
     #[test]
     fn suggests_the_near_miss_or_lists_all() {
         assert_eq!(suggest("rat", ["Rate", "TimeIntervalMs"]), "did you mean `Rate`?");
+        assert_eq!(suggest("DependsOn", ["DeadLetter", "After"]), "did you mean `After`?");
         assert_eq!(suggest("zzz", ["Rate", "Count"]), "choose from Rate, Count");
     }
 

@@ -256,6 +256,7 @@ impl<'a> Parser<'a> {
             [b'|', ..] => "call a function in place of a filter, as in upper(name)",
             [b'?', ..] | [b'i', b'f', b' ', ..] => "write if(condition, value, otherwise)",
             [b'=', ..] => "compare with `==`; arguments have no names, and go in order",
+            [b'(', ..] => "a function has no prefix and is no method: write name() or upper(city)",
             [b'~', ..] => "join text with concat(a, b)",
             [b'[', ..] => "list the choices as arguments, as in pick('a', 'b')",
             _ => "an expression looks like {{ int(1, 9) }}; write {{ '{{' }} for two plain braces",

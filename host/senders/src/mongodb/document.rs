@@ -238,7 +238,13 @@ impl<'a> Converter<'a, '_> {
             let kind = value.element_type();
             RawDocumentBuf::try_from(&bson::doc! { "": value }).ok().map(|holder| (kind, holder.into_bytes()))
         });
-        let (kind, holder) = encoded.ok_or_else(|| Error::new("the value is not valid Extended JSON"))?;
+        let (kind, holder) = encoded.ok_or_else(|| {
+            let help = match start[1..].trim_ascii_start().starts_with(b"\"$date\"") {
+                true => "; `$date` stands alone and takes a whole time with a zone, as a template's time(day) gives",
+                false => "",
+            };
+            Error::new(format_args!("the value is not valid Extended JSON{help}"))
+        })?;
         self.out.extend_from_slice(&holder[NAMELESS_HEADER_BYTES..holder.len() - 1]);
         Ok(kind)
     }

@@ -50,6 +50,7 @@ fn what_bson_cannot_hold_is_refused_without_quoting_it() {
         (r#""\ud800""#, "surrogate"),
         (r#"{"$oid":"1234"}"#, "`v`: the value is not valid Extended JSON"),
         (r#"{"$date":"2024-01-01T00:00:00Z","x":1234}"#, "not valid Extended JSON"),
+        (r#"{ "$date":"1234-01-01"}"#, "takes a whole time with a zone"),
         (&too_deep, "more than 100 deep"),
         (&too_large, "16 MiB"),
     ] {

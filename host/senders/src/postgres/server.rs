@@ -10,6 +10,7 @@ use spillway_core::text::printable;
 use spillway_core::{Secret, SettingError};
 use tokio::task::JoinHandle;
 use tokio_postgres::config::{ChannelBinding, SslMode, TargetSessionAttrs};
+use tokio_postgres::error::SqlState;
 use tokio_postgres::{Config, Error};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
@@ -203,7 +204,13 @@ pub(super) fn explain(error: &Error) -> String {
     let context = error.where_().and_then(|context| context.split([':', '\n']).next());
     let column = context.and_then(|context| Some(context.split_once(", column ")?.1));
     let place = column.map(|column| format!("column `{column}`: ")).unwrap_or_default();
-    format!("{} (SQLSTATE {})", printable(&(place + error.message()), 500), error.code().code())
+    let help = match *error.code() {
+        SqlState::FOREIGN_KEY_VIOLATION => {
+            "; if another publisher sends the rows that it refers to, name it in this one's `After`"
+        }
+        _ => "",
+    };
+    format!("{} (SQLSTATE {}){help}", printable(&(place + error.message()), 500), error.code().code())
 }
 
 #[cfg(test)]

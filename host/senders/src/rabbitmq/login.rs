@@ -63,9 +63,13 @@ impl Session {
             response: format!("\0{user}\0{password}").into(),
             locale: "en_US".into(),
         };
-        let Connection(Tune(offer)) = self.call(0, Connection(StartOk(login))).await? else {
-            return Err(broken(not_amqp()));
-        };
+        let answer = self.call(0, Connection(StartOk(login))).await.map_err(|error| match error {
+            Refused(text) if plan.settings.username.is_none() => {
+                Refused(format!("{text} With no `Username`, the login is `{DEFAULT_LOGIN}`"))
+            }
+            error => error,
+        });
+        let Connection(Tune(offer)) = answer? else { return Err(broken(not_amqp())) };
         if offer.frame_max != 0 {
             self.max_frame_bytes = (offer.frame_max as usize).clamp(MIN_FRAME_BYTES, MAX_FRAME_BYTES);
         }

@@ -17,8 +17,11 @@ impl Address {
         let host = host.strip_prefix('[').and_then(|host| host.strip_suffix(']')).unwrap_or(host);
         let is_name = !host.is_empty() && host.chars().all(|c| c.is_alphanumeric() || "-._".contains(c));
         if !is_name && host.parse::<Ipv6Addr>().is_err() {
-            return Err(SettingError::new("this is not a host name or an IP address")
-                .help("leave out any scheme, login and path"));
+            let help = match host.contains(':') && !host.contains(['/', '@']) {
+                true => "leave out the port, and give it as `Port`",
+                false => "leave out any scheme, login and path",
+            };
+            return Err(SettingError::new("this is not a host name or an IP address").help(help));
         }
         if port == 0 {
             return Err(bad_port());
@@ -72,6 +75,11 @@ mod tests {
         ] {
             assert_eq!(Address::parse(text, 7).unwrap().to_string(), read);
         }
+    }
+
+    #[test]
+    fn a_port_in_the_host_is_sent_to_its_own_key() {
+        assert!(Address::new("db:5672", 7).unwrap_err().help.unwrap().contains("`Port`"));
     }
 
     #[test]

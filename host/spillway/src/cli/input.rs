@@ -11,9 +11,8 @@ use super::{Failure, console};
 
 #[derive(Args)]
 pub struct Input {
-    /// The session file
-    #[arg(default_value = "test.qaas.yaml")]
-    file: PathBuf,
+    /// The session file [default: test.qaas.yaml, or else session.yaml]
+    file: Option<PathBuf>,
     #[command(flatten)]
     layering: Layering,
     /// Once for each file in this folder, with that file laid over the session file
@@ -63,6 +62,8 @@ pub struct Layering {
 }
 
 const LAYERS: &str = "Layers";
+/// QaaS's default, and then the file that `init` writes.
+const DEFAULT_FILES: [&str; 2] = ["test.qaas.yaml", "session.yaml"];
 
 /// One reading of the session file.
 pub struct Case {
@@ -99,7 +100,7 @@ impl Input {
 
     /// The layers of each case.
     pub fn layers(&self) -> Result<Vec<Layers>, Failure> {
-        let layers = Layers { case_last: self.resolve_cases_last, ..self.layering.over(self.file.clone()) };
+        let layers = Layers { case_last: self.resolve_cases_last, ..self.layering.over(self.file()?) };
         let Some(folder) = &self.cases else { return Ok(vec![layers]) };
         Ok(self
             .cases(folder)?
@@ -113,6 +114,16 @@ impl Input {
         let names = self.session_names.iter().map(|name| format!("--session-names={name}"));
         let categories = self.session_categories.iter().map(|name| format!("--session-categories={name}"));
         names.chain(categories).chain(self.publishers_only.then(|| "--publishers-only".to_owned())).collect()
+    }
+
+    fn file(&self) -> Result<PathBuf, Failure> {
+        let found = || DEFAULT_FILES.into_iter().map(PathBuf::from).find(|file| file.exists());
+        self.file.clone().or_else(found).ok_or_else(|| {
+            let files = DEFAULT_FILES.join(" or ");
+            Failure::bad_input(format_args!(
+                "there is no {files} here; name a session file, or write one with `spillway init`"
+            ))
+        })
     }
 
     fn cases(&self, folder: &Path) -> Result<Vec<PathBuf>, Failure> {

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use sha2::{Digest, Sha256};
-use spillway_core::Result;
 use spillway_core::stage::RunContext;
 use spillway_core::summary::Status;
+use spillway_core::{Error, Result};
 use spillway_store::Run;
 
 use super::{Course, Runner, refuse};
@@ -65,7 +65,12 @@ impl Runner {
             return Ok(Course::Resume(run.into()));
         }
         let pasts = run.past(self.unknown)?;
-        refuse(&what, self.changes_since(&run))?;
+        refuse(&what, self.changes_since(&run)).map_err(|error| match run.is_live() {
+            true => error,
+            false => Error::new(format_args!(
+                "{error}\nUndo the change, or start a new run, which sends again what this one has delivered"
+            )),
+        })?;
         let context = RunContext::rehearsal(run.id(), run.seed()).sharded(run.shard());
         refuse(&what, spillway_engine::obstacles_to_resuming(&self.sessions, &context, &pasts))?;
         let is_done = summary.status == Status::Succeeded && pasts.iter().all(|past| !past.owes);

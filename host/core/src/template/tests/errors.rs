@@ -24,6 +24,7 @@ fn a_mistake_is_named_with_its_fix() {
         ("price | upper", "as in upper(name)"),
         ("price > 1 ? 1 : 2", "write if(condition, value, otherwise)"),
         ("price > 1 && true", "write `and`, `or` and `not`"),
+        ("faker.name()", "a function has no prefix"),
         ("pick(['a'])", "list the choices as arguments"),
         ("int(min=1, max=2)", "arguments have no names"),
         ("int(1..4)", "a range is two arguments"),
