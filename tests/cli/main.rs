@@ -12,6 +12,8 @@ mod endings;
 mod examples;
 mod filters;
 mod init;
+#[cfg(feature = "default")]
+mod jobs;
 mod k8s;
 mod merge;
 #[cfg(feature = "redis")]
