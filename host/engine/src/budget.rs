@@ -25,8 +25,13 @@ impl Budget {
 pub(crate) struct Share(Budget);
 
 impl Share {
+    /// How many publishers are running.
+    pub fn holders(&self) -> usize {
+        self.0.holders.load(Ordering::Relaxed)
+    }
+
     fn bytes(&self) -> usize {
-        self.0.total / self.0.holders.load(Ordering::Relaxed)
+        self.0.total / self.holders()
     }
 
     /// For items that are admitted and not settled.

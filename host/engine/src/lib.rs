@@ -11,6 +11,7 @@ mod budget;
 mod chain;
 mod clock;
 mod control;
+mod cores;
 mod courier;
 mod feed;
 mod latency;

@@ -8,7 +8,7 @@ use futures_util::future::{join_all, try_join_all};
 use parking_lot::Mutex;
 use spillway_core::record::Route;
 use spillway_core::resume::Past;
-use spillway_core::stage::{DataSource, Repeats, Source};
+use spillway_core::stage::{DataSource, Extent, Repeats, Source};
 use spillway_core::summary::{PublisherSummary, Status, TargetSummary};
 use spillway_core::{Error, Result};
 use tokio::sync::mpsc;
@@ -17,7 +17,7 @@ use crate::account::Account;
 use crate::admission::{Admission, End, Next, Timing};
 use crate::chain::Chain;
 use crate::clock::MILLISECOND;
-use crate::courier::{self, Courier, Lines, Rules};
+use crate::courier::{self, Courier, Lines, Packer, Rules};
 use crate::feed::{Feed, Line};
 use crate::network::{Queue, Router};
 use crate::parts::Parts;
@@ -40,6 +40,13 @@ pub async fn try_connection(target: &Target) -> Result<()> {
 
 fn cannot_connect(target: &Target, error: impl std::fmt::Display) -> Error {
     Error::new(format_args!("cannot connect to {}: {error}", target.sender.profile().destination))
+}
+
+/// What a look at a publisher's sources told.
+struct Sources {
+    fingerprints: Vec<Option<String>>,
+    /// They wait for no pipe or server, and must share threads with other publishers.
+    take_seats: bool,
 }
 
 struct Publishing<'a> {
@@ -81,8 +88,10 @@ pub(crate) async fn publish(
 
 impl Publishing<'_> {
     async fn run(&self, start_ns: u64) -> Result<End, NoStart> {
-        let (Context { control, clock, .. }, publisher) = (self.context, self.publisher);
-        let (Parts { chain, mut line, network, targets }, fingerprints) = self.make_parts().await?;
+        let (Context { control, clock, stage_seats, policy_seats, .. }, publisher) =
+            (self.context, self.publisher);
+        let (Parts { chain, mut line, network, targets }, Sources { fingerprints, take_seats }) =
+            self.make_parts().await?;
         let tolerant = chain.any(|traits| traits.tolerates_failures);
         if chain.any(|traits| traits.needs_latencies) {
             self.tally.totals().latencies.keep_samples();
@@ -118,19 +127,30 @@ impl Publishing<'_> {
         for (((target, packing), lines), account) in targets.into_iter().zip(lines).zip(&accounts) {
             let (courier, parcels) = mpsc::unbounded_channel();
             queues.push(Queue { account, courier });
-            couriers.push(Courier::new(account, control, *clock, &target, packing, lines).run(parcels));
+            let packer = Packer::new(packing, stage_seats.clone());
+            couriers.push(Courier::new(account, control, *clock, &target, packer, lines).run(parcels));
         }
         let share = &self.context.budget.share();
         let (account, next, routing) = match network.zip(stream_account.as_ref()) {
             None => (&accounts[0], Next::Courier(queues.remove(0)), None),
             Some((network, account)) => {
                 let (post, admitted) = mpsc::unbounded_channel();
-                let router = Router { network: Arc::new(network), account, queues, share, clock: *clock };
+                let router = Router {
+                    network: Arc::new(network),
+                    account,
+                    queues,
+                    share,
+                    seats: stage_seats,
+                    clock: *clock,
+                };
                 (account, Next::Router(post), Some(router.run(admitted)))
             }
         };
-        let (chain, feed, timing) =
-            (Arc::new(Mutex::new(chain)), Feed::new(line, publisher), Timing::default());
+        let (chain, feed, timing) = (
+            Arc::new(Mutex::new(chain)),
+            Feed::new(line, publisher, take_seats.then(|| stage_seats.clone())),
+            Timing::default(),
+        );
         let admission = Admission {
             publisher,
             account,
@@ -138,6 +158,7 @@ impl Publishing<'_> {
             feed,
             next,
             share,
+            seats: policy_seats,
             clock: *clock,
             control,
             timing,
@@ -196,15 +217,19 @@ impl Publishing<'_> {
         stretches.into_iter().for_each(|stretch| self.context.recorder.plot(stretch));
     }
 
-    /// With the fingerprint of each source.
-    async fn make_parts(&self) -> Result<(Parts, Vec<Option<String>>), NoStart> {
-        let (run, commons) = (self.context.run.clone(), self.context.commons.clone());
+    async fn make_parts(&self) -> Result<(Parts, Sources), NoStart> {
+        let Context { run, commons, is_crowded, start_seats, .. } = self.context;
+        let (run, commons, is_crowded) = (run.clone(), commons.clone(), *is_crowded);
         let (session, publisher) = (self.session.clone(), self.publisher.clone());
-        let parts = tokio::task::spawn_blocking(move || {
+        let make = move || {
             let parts = Parts::new(&run, &session, &publisher, &commons, true)?;
-            Ok((parts, publisher.sources.iter().map(fingerprint).collect()))
-        });
-        joined(parts.await).map_err(|error| ("a stage did not start", error))
+            let take_seats = is_crowded && Extent::sum(&publisher.sources) != Extent::Unseen;
+            Ok((
+                parts,
+                Sources { fingerprints: publisher.sources.iter().map(fingerprint).collect(), take_seats },
+            ))
+        };
+        start_seats.run(make).await.map_err(|error| ("a stage did not start", error))
     }
 
     async fn connect(&self, target: &Target) -> Result<Lines, NoStart> {

@@ -10,8 +10,10 @@ use spillway_core::summary::{PublisherSummary, RunSummary, Status};
 use tokio::sync::SetOnce;
 use tokio::task::JoinHandle;
 
+use crate::admission::MAX_PRECISE_PUBLISHERS;
 use crate::budget::Budget;
 use crate::clock::{Clock, nanos};
+use crate::cores::{self, Seats};
 use crate::network::Commons;
 use crate::publisher::publish;
 use crate::{Control, Session, StageSleeps, joined};
@@ -34,6 +36,14 @@ pub(crate) struct Context {
     pub clock: Clock,
     pub budget: Budget,
     pub commons: Arc<Commons>,
+    /// For sources, filters and serializers.
+    pub stage_seats: Arc<Seats>,
+    /// Apart from those, so that slow stages do not hold up a schedule.
+    pub policy_seats: Arc<Seats>,
+    /// For making parts, which may list a bucket.
+    pub start_seats: Arc<Seats>,
+    /// There are more publishers than could each have their own threads.
+    pub is_crowded: bool,
     /// Nothing is admitted before this.
     start_ns: u64,
 }
@@ -48,6 +58,11 @@ impl Engine {
             clock: Clock::start(true),
             budget: Budget::new(BUDGET_BYTES),
             commons: Arc::default(),
+            // One publisher can fill them: a thread for each core before and after its router.
+            stage_seats: Seats::new(2 * cores::count() + 1),
+            policy_seats: Seats::new(MAX_PRECISE_PUBLISHERS),
+            start_seats: Seats::new(8),
+            is_crowded: false,
             start_ns: 0,
         })
     }
@@ -66,7 +81,8 @@ impl Engine {
 
     /// Runs sessions that have passed [`crate::validate`].
     pub async fn run(self, sessions: Vec<Session>) -> RunSummary {
-        let context = Arc::new(self.0);
+        let is_crowded = sessions.iter().map(|session| session.publishers.len()).sum::<usize>() > 2;
+        let context = Arc::new(Context { is_crowded, ..self.0 });
         crate::resume::begin_senders(&context, &sessions);
         context.control.sleep(context.until_start().saturating_sub(LEAD)).await;
         let sessions: Vec<_> = sessions.into_iter().map(Arc::new).collect();

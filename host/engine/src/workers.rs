@@ -93,10 +93,3 @@ impl Workers<dyn Serializer> {
         factory.map(|factory| Self::new(factory, setup, <dyn Serializer>::traits)).transpose()
     }
 }
-
-/// How many blocking jobs one stage may have going.
-pub(crate) fn cores() -> usize {
-    static CORES: std::sync::LazyLock<usize> =
-        std::sync::LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
-    *CORES
-}

@@ -1,15 +1,16 @@
 //! The connection of `File` and `Stdout`: blocking writes to an open file.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{self, ErrorKind, Seek, Write};
-use std::os::unix::fs::MetadataExt;
+use std::fs::{File, FileType};
+use std::io::{self, ErrorKind, IsTerminal, Seek, Write};
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use spillway_core::sender::{Answer, Connection, Fate, Order, Profile, Report, Request};
+use tokio::sync::Semaphore;
 
 use crate::file::Tail;
 use crate::framing::{Framer, Frames, Framing};
@@ -35,8 +36,13 @@ pub(crate) fn connection(
     framing: Framing,
     dead_end: DeadEnd,
 ) -> Box<dyn Connection> {
+    let has_reader = file.is_terminal() || file.metadata().is_ok_and(|about| is_channel(about.file_type()));
     let output = Output { turn: turn_at(&file), file, dead_end };
-    Box::new(Local(Arc::new(Mutex::new((output, tail, Framer::new(framing))))))
+    Box::new(Local { shared: Arc::new(Mutex::new((output, tail, Framer::new(framing)))), has_reader })
+}
+
+fn is_channel(kind: FileType) -> bool {
+    kind.is_fifo() || kind.is_socket()
 }
 
 /// The lock that this process's writers of one file share. A pipe would mix their writes otherwise.
@@ -49,12 +55,20 @@ fn turn_at(file: &File) -> Arc<Mutex<()>> {
     turns.entry((metadata.dev(), metadata.ino())).or_default().clone()
 }
 
-struct Local(Arc<Mutex<(Output, Option<Tail>, Framer)>>);
+struct Local {
+    shared: Arc<Mutex<(Output, Option<Tail>, Framer)>>,
+    /// A write may wait for as long as another program likes.
+    has_reader: bool,
+}
 
 #[async_trait]
 impl Connection for Local {
     async fn send(&mut self, request: Request) -> Answer {
-        let (shared, count) = (self.0.clone(), request.batch.len());
+        /// Each write takes a thread, and a hundred publishers must not have one each.
+        static DISK_WRITES: Semaphore = Semaphore::const_new(8);
+
+        let (shared, count) = (self.shared.clone(), request.batch.len());
+        let _permit = if self.has_reader { None } else { DISK_WRITES.acquire().await.ok() };
         let writing = tokio::task::spawn_blocking(move || {
             let (output, tail, framer) = &mut *shared.lock();
             output.write(tail.as_mut(), &framer.frame(&request.batch))

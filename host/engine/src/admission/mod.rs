@@ -18,11 +18,15 @@ use crate::account::Account;
 use crate::budget::Share;
 use crate::chain::{Chain, Decision};
 use crate::clock::{Clock, nanos};
+use crate::cores::Seats;
 use crate::courier::Parcel;
 use crate::feed::{Available, Feed, Skipped, Then};
 use crate::network::{Admitted, Queue};
 use crate::timeline::{Hold, Slot};
-use crate::{Control, Publisher, joined};
+use crate::{Control, Publisher};
+
+/// To be on time to the microsecond takes a thread. More publishers than this go by the runtime's timer.
+pub(crate) const MAX_PRECISE_PUBLISHERS: usize = 8;
 
 /// Why admission ended.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,6 +61,7 @@ pub(crate) struct Admission<'a> {
     pub feed: Feed,
     pub next: Next<'a>,
     pub share: &'a Share,
+    pub seats: &'a Seats,
     pub clock: Clock,
     pub control: &'a Control,
     pub timing: Timing,
@@ -153,7 +158,8 @@ impl Admission<'_> {
         if self.timing.awaited_in_flight.is_some_and(|awaited| awaited != in_flight) {
             self.timing.offer_at = 0;
         }
-        let approach = self.clock.approach(self.timing.offer_at);
+        let (offer_at, is_precise) = (self.timing.offer_at, self.share.holders() <= MAX_PRECISE_PUBLISHERS);
+        let approach = if is_precise { self.clock.approach(offer_at) } else { offer_at };
         if room > 0 && now >= approach {
             self.offer(available).await;
         } else {
@@ -277,7 +283,7 @@ impl Admission<'_> {
             let progress = tally.progress(now);
             (now, progress.in_flight, chain.lock().decide(&progress, want, offer.as_ref()))
         };
-        let (now, in_flight, decision) = joined(tokio::task::spawn_blocking(ask).await);
+        let (now, in_flight, decision) = self.seats.run(ask).await;
         let mut decision = decision.unwrap_or_else(|error| {
             self.account.tally.fail("a policy broke", error);
             Decision::default()

@@ -18,8 +18,8 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use self::lines::{Answered, Event};
 pub(crate) use self::lines::{Lines, connect};
 use self::outage::Outage;
-use self::packer::{Packed, Packer};
-pub(crate) use self::packer::{Packing, serialize};
+use self::packer::Packed;
+pub(crate) use self::packer::{Packer, Packing, serialize};
 pub(crate) use self::parcel::Parcel;
 use self::queue::{Load, Queue};
 pub(crate) use self::rules::Rules;
@@ -72,7 +72,7 @@ impl<'a> Courier<'a> {
         control: &'a Control,
         clock: Clock,
         target: &Target,
-        packing: Packing,
+        packer: Packer,
         lines: Lines,
     ) -> Self {
         let (profile, rules) = (target.sender.profile(), Rules::new(target));
@@ -86,7 +86,7 @@ impl<'a> Courier<'a> {
             queue: Queue::new(profile.clone()),
             profile,
             rules,
-            packer: Packer::new(packing),
+            packer,
             lines,
             flights: HashMap::new(),
             next_ticket: 0,

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use spillway_core::sender::{Profile, Sender};
 use spillway_core::stage::{Rejection, Serialized, Serializer};
 use spillway_core::{Batch, BodyKind, Column, Error, fields, json};
-use tokio::task::JoinHandle;
+use tokio::task::JoinSet;
 
 use super::Parcel;
-use crate::workers::{self, Stretch, Workers};
+use crate::cores::{self, Seats};
+use crate::workers::{Stretch, Workers};
 use crate::{Target, joined};
 
 /// What became of a parcel, in its order.
@@ -132,18 +133,20 @@ fn cut(parcel: Parcel, rejections: Vec<Rejection>) -> Vec<(Parcel, Option<String
 }
 
 /// Runs the packing off the async workers, and gives the results back in order.
-pub(super) struct Packer {
+pub(crate) struct Packer {
     packing: Arc<Packing>,
     waiting: VecDeque<Parcel>,
-    jobs: VecDeque<JoinHandle<Packed>>,
+    seats: Arc<Seats>,
+    /// Each holds one job.
+    jobs: VecDeque<JoinSet<Packed>>,
     max_jobs: usize,
 }
 
 impl Packer {
-    pub fn new(packing: Packing) -> Self {
+    pub fn new(packing: Packing, seats: Arc<Seats>) -> Self {
         let is_stateless = packing.serializer.as_ref().is_none_or(Workers::is_stateless);
-        let max_jobs = if is_stateless { workers::cores() } else { 1 };
-        Self { packing: Arc::new(packing), waiting: VecDeque::new(), jobs: VecDeque::new(), max_jobs }
+        let max_jobs = if is_stateless { cores::count() } else { 1 };
+        Self { packing: Arc::new(packing), waiting: VecDeque::new(), seats, jobs: VecDeque::new(), max_jobs }
     }
 
     pub fn push(&mut self, parcel: Parcel) {
@@ -162,11 +165,12 @@ impl Packer {
             if self.jobs.is_empty() && self.packing.is_trivial(&parcel.wire) {
                 return self.packing.check(parcel);
             }
-            let packing = self.packing.clone();
-            self.jobs.push_back(tokio::task::spawn_blocking(move || packing.pack(parcel)));
+            let (packing, mut job) = (self.packing.clone(), JoinSet::new());
+            self.seats.spawn(&mut job, move || packing.pack(parcel));
+            self.jobs.push_back(job);
         }
         let Some(first) = self.jobs.front_mut() else { return std::future::pending().await };
-        let packed = joined(first.await);
+        let packed = joined(first.join_next().await.expect("it holds a job"));
         self.jobs.pop_front();
         packed
     }

@@ -9,6 +9,7 @@ mod ready;
 mod spread;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 pub(crate) use line::{Line, Order};
 pub(crate) use prepared::{Parts, Prepared, Skipped, Then};
@@ -17,6 +18,7 @@ pub(crate) use ready::{Available, Ready};
 use self::crew::{Crew, Done};
 use crate::Publisher;
 use crate::budget::Share;
+use crate::cores::Seats;
 
 pub(crate) const MAX_BATCH_ITEMS: usize = 8192;
 
@@ -41,10 +43,10 @@ pub(crate) struct Feed {
 }
 
 impl Feed {
-    pub fn new(line: Line, publisher: &Publisher) -> Self {
+    pub fn new(line: Line, publisher: &Publisher, seats: Option<Arc<Seats>>) -> Self {
         Self {
             last_pass: if publisher.sleep.is_zero() { u64::MAX } else { line.pass() },
-            crew: Crew::new(line),
+            crew: Crew::new(line, seats),
             ready: Ready::new(publisher.chunk),
             expected: 0,
             early: BTreeMap::new(),

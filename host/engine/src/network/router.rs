@@ -8,12 +8,13 @@ use spillway_core::Outcome;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 
 use super::{Exit, Network};
+use crate::WhenFull;
 use crate::account::{Account, unsent};
 use crate::budget::Share;
 use crate::clock::{Clock, nanos};
+use crate::cores::Seats;
 use crate::courier::Parcel;
 use crate::feed::Skipped;
-use crate::{WhenFull, joined};
 
 /// Enough for the next batch to be waiting when one is done.
 const WINDOW: usize = 16_384;
@@ -25,6 +26,7 @@ pub(crate) struct Router<'a> {
     /// One for each exit.
     pub queues: Vec<Queue<'a>>,
     pub share: &'a Share,
+    pub seats: &'a Seats,
     pub clock: Clock,
 }
 
@@ -62,7 +64,7 @@ impl Router<'_> {
         let network = self.network.clone();
         let sorted = match network.only_deals() {
             true => network.sort(node, parcel),
-            false => joined(tokio::task::spawn_blocking(move || network.sort(node, parcel)).await),
+            false => self.seats.run(move || network.sort(node, parcel)).await,
         };
         if let Some(error) = sorted.broken {
             self.account.tally.fail("a filter or serializer broke", error);

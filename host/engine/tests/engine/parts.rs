@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use spillway_core::policy::{Offer, Policy, Progress, Ruling, Schedule, Stop};
 use spillway_core::stage::{
-    DataSource, Factory, Filter, Filtered, Page, Reader, Rejection, Repeats, Serialized, Serializer, Setup,
+    DataSource, Extent, Factory, Filter, Filtered, Page, Reader, Rejection, Repeats, Serialized, Serializer, Setup,
     Source, Traits, Want,
 };
 use spillway_core::{Batch, BodyKind, Column, Error, Items, Result, fields};
@@ -46,6 +46,10 @@ impl Source for Numbers {
 
     fn repeats(&self) -> Result<Repeats> {
         Ok(Repeats::While(self.count.to_string()))
+    }
+
+    fn extent(&self) -> Extent {
+        Extent::Items(self.count)
     }
 
     fn commit(&self) -> Result<()> {

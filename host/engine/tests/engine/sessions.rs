@@ -1,11 +1,12 @@
 //! Stages of sessions and of publishers.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use spillway_core::summary::Status::{self, Failed, Skipped, Succeeded};
 use spillway_engine::{Publisher, Session, StageSleeps, validate};
 
-use crate::parts::numbers;
+use crate::parts::{Treat, filter, numbers};
 use crate::target::Target;
 use crate::{Ran, Trial, ms};
 
@@ -75,4 +76,22 @@ fn a_plan_with_a_cycle_or_a_clash_is_refused() {
         validate(&[cycle, session(&target, "s").publisher(one(&target, "x").after("y").parallel(0))]);
     let paths: Vec<_> = problems.iter().map(|problem| problem.error.path.join(".")).collect();
     assert_eq!(paths, ["After", "After", "Name", "Parallel.Parallelism", "After.0"]);
+}
+
+#[test]
+fn many_publishers_share_a_few_threads_and_all_finish() {
+    let (busy, most) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicUsize::new(0)));
+    let seen = most.clone();
+    let counting = filter(true, move |_| {
+        seen.fetch_max(busy.fetch_add(1, Ordering::SeqCst) + 1, Ordering::SeqCst);
+        std::thread::sleep(std::time::Duration::from_micros(200));
+        busy.fetch_sub(1, Ordering::SeqCst);
+        Treat::Copies(1)
+    });
+    let publisher =
+        |n: usize| Target::default().publisher(&n.to_string()).source(numbers(30)).filter(counting.clone());
+    let ran = Trial::default()
+        .sessions(vec![(0..100).map(publisher).fold(Session::new("session"), Session::publisher)]);
+    assert!(ran.summary.publishers.iter().all(|publisher| publisher.outcomes.confirmed == 30));
+    assert!(most.load(Ordering::SeqCst) <= 2 * std::thread::available_parallelism().unwrap().get() + 1);
 }
