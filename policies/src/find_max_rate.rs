@@ -96,8 +96,9 @@ impl Policy for FindMaxRate {
         }
         let (ruling, bound) = (Ruling::allow(0), self.bound);
         match (self.search.held, self.search.failed) {
-            (Some(held), Some(failed)) => ruling
-                .then_stop(format!("FindMaxRate found {held:.0} a second with {bound}; {failed:.0} failed")),
+            (Some(held), Some(failed)) => ruling.then_stop(format!(
+                "FindMaxRate found {held:.0} a second with {bound}; {failed:.0} a second did not hold"
+            )),
             (Some(held), None) => {
                 ruling.then_stop(format!("FindMaxRate held its MaxRate of {held:.0} a second with {bound}"))
             }
@@ -112,7 +113,7 @@ impl Policy for FindMaxRate {
             (None, None) => Verdict::default(),
             (Some(_), held) => Verdict::default()
                 .figure("held_so_far", held.unwrap_or_default())
-                .fail("FindMaxRate: the publisher ended before the search did; give it a source with no `Count`, or `Loop: true`, and no other policy that stops it"),
+                .fail("FindMaxRate: the publisher ended before the search did; it needs a source with no `Count`, and no policy or signal that stops it"),
         }
     }
 }

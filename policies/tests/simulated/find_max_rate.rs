@@ -87,7 +87,7 @@ fn it_fails_if_no_rate_holds_or_the_search_is_cut_short() {
 fn its_answer_names_the_bound_and_the_rate_that_failed() {
     let reason = search(json!({"MaxMs": 50, "Quantile": 0.999}), &STEADY, u64::MAX).0.stop.unwrap().reason;
     assert!(
-        reason.contains("a second with p99.9 within 50 ms; 10") && reason.ends_with("failed"),
+        reason.contains("a second with p99.9 within 50 ms; 10") && reason.ends_with("did not hold"),
         "{reason}"
     );
 }
