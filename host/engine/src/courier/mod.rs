@@ -236,6 +236,7 @@ impl<'a> Courier<'a> {
         self.is_brisk = at_ns - sent_ns < BRISK_NS;
         let judge = Judge {
             rules: self.rules,
+            ticket,
             sent_ns,
             answered_ns: at_ns,
             grants_retries: !self.control.is_interrupted(),

@@ -32,8 +32,8 @@ pub(super) struct History {
     pub may_be_stored: bool,
     /// How it had ended, if this is a resume that sends it again.
     pub resent_after: Option<Outcome>,
-    /// It is suspected of holding a bad item, and shares a request with nothing else.
-    pub travels_alone: bool,
+    /// The ticket of a request that held a bad item, and whether this is of its second half. A half travels alone.
+    pub half: Option<(u64, bool)>,
     pub not_before_ns: u64,
     /// The target named that wait. Later items wait too, or they would take the capacity that it frees.
     pub holds_all_back: bool,

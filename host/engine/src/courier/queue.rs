@@ -111,15 +111,14 @@ impl Queue {
         let mut chosen: Vec<Range<usize>> = Vec::new();
         let is_waiting = parcel.history.not_before_ns > now;
         let differs = |first: &Parcel| {
-            (first.wire.kind(), first.is_repeat()) != (parcel.wire.kind(), parcel.is_repeat())
+            let sort = |it: &Parcel| (it.wire.kind(), it.is_repeat(), it.history.half);
+            sort(first) != sort(parcel)
         };
         scan.is_over = is_waiting && parcel.history.holds_all_back;
         if scan.is_over || (is_waiting && parcel.order_keys().is_none()) {
             return chosen;
         }
-        if scan.load.items > 0
-            && (parcel.history.travels_alone || scan.load.parcels.first().is_some_and(differs))
-        {
+        if scan.load.parcels.first().is_some_and(differs) {
             scan.is_over = true;
             return chosen;
         }
@@ -159,7 +158,6 @@ impl Queue {
                 _ => chosen.push(unit),
             }
         }
-        scan.is_over |= parcel.history.travels_alone && !chosen.is_empty();
         chosen
     }
 

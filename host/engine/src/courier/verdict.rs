@@ -14,6 +14,7 @@ use crate::account::{Ending, Standing};
 /// Judges the items of one request.
 pub(super) struct Judge {
     pub rules: Rules,
+    pub ticket: u64,
     pub sent_ns: u64,
     pub answered_ns: u64,
     pub grants_retries: bool,
@@ -39,7 +40,7 @@ impl Judge {
     pub fn judge(&self, parcels: Vec<Parcel>, report: &Report) -> Verdicts {
         let pieces = pieces(parcels, report);
         let suspects = pieces.iter().filter(|(_, _, fate)| matches!(fate, Fate::Suspect(_))).count();
-        let mut verdicts = Verdicts::default();
+        let (mut verdicts, mut halved) = (Verdicts::default(), 0);
         for (mut piece, range, fate) in pieces {
             if !matches!(fate, Fate::NotSent(_) | Fate::Unwanted(_)) {
                 piece.history.attempts += 1;
@@ -63,9 +64,12 @@ impl Judge {
                 }
                 Fate::Suspect(_) => {
                     verdicts.has_halved = true;
-                    piece.history.travels_alone = true;
+                    // A paced backlog is thousands of small pieces, and a request for each would never clear it.
+                    halved += 1;
+                    piece.history.half = Some((self.ticket, halved > suspects.div_ceil(2)));
                     let keep = if suspects == 1 { piece.len() / 2 } else { piece.len() };
-                    let (first, second) = piece.split(keep);
+                    let (first, mut second) = piece.split(keep);
+                    second.iter_mut().for_each(|second| second.history.half = Some((self.ticket, true)));
                     verdicts.again.extend([first].into_iter().chain(second));
                     continue;
                 }

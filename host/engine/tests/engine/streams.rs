@@ -71,6 +71,20 @@ fn round_robin_starts_at_the_first_target_and_counts_across_publishers() {
 }
 
 #[test]
+fn a_bad_item_in_a_paced_backlog_is_found_in_a_few_requests() {
+    let target = Target {
+        delay: Arc::new(|request| ms(if request == 0 { 2000 } else { 5 })),
+        is_bad: Arc::new(|item| item == 200),
+        is_atomic: true,
+        ..Target::default()
+    };
+    let publisher = feeding(400).policy(policy(Rule::GapMs(2))).policy(policy(Rule::Tolerant));
+    let ran = run(publisher, [stream("s", Distribution::Broadcast, std::slice::from_ref(&target))]);
+    assert_eq!((ran.indexes(Outcome::Failed), target.stored().len()), (vec![200], 399));
+    assert!(target.times().len() < 40, "{}", target.times().len());
+}
+
+#[test]
 fn random_follows_the_weights_and_the_seed() {
     let draw = || {
         let all = targets::<3>();
