@@ -5,12 +5,12 @@ import shlex
 from collections.abc import Iterator
 
 from bench.jobs.record import speed, typical
-from bench.lab import ORDER_RECORD, Lab, Row, template
+from bench.lab import ORDER_RECORD, Lab, Row, Settings, template
 
-NOWHERE = {"File": {"Path": "/dev/null"}}
+NOWHERE: Settings = {"File": {"Path": "/dev/null"}}
 
 
-def recorded(lab: Lab, items: int, publisher: dict[str, object]) -> tuple[str, str]:
+def recorded(lab: Lab, items: int, publisher: Settings) -> tuple[str, str]:
     """Makes a run, and gives its ID and the command that replays it without a record."""
     lab.time(lab.session(template(ORDER_RECORD, items), publisher, record=True))
     run = json.loads((lab.folder / "summary.json").read_text())["run"]
@@ -20,7 +20,7 @@ def recorded(lab: Lab, items: int, publisher: dict[str, object]) -> tuple[str, s
 def flat_out(lab: Lab, items: int) -> Row:
     run, replay = recorded(lab, items, NOWHERE)
     source = {"Name": "rows", "Generator": "FromJsonLines", "GeneratorConfiguration": {"Path": "-"}}
-    publisher = {"Name": "p", "DataSourceNames": ["rows"], "Filters": [{"Reshape": {"Body": "{{ body }}"}}]} | NOWHERE
+    publisher = NOWHERE | {"Name": "p", "DataSourceNames": ["rows"], "Filters": [{"Reshape": {"Body": "{{ body }}"}}]}
     file = {"DataSources": [source], "Sessions": [{"Name": "s", "SaveData": False, "Publishers": [publisher]}]}
     (lab.folder / "piped.yaml").write_text(json.dumps(file))
     binary = shlex.quote(lab.binary)

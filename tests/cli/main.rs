@@ -18,9 +18,9 @@ mod k8s;
 mod merge;
 #[cfg(feature = "redis")]
 mod million;
+mod replay;
 #[cfg(feature = "http")]
 mod report;
-mod replay;
 mod resume;
 mod running;
 mod runs;

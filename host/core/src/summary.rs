@@ -71,7 +71,18 @@ impl RunSummary {
     /// A run that has done nothing.
     pub fn new(run: &str, status: Status, seed: u64) -> Self {
         let (shard, resumes, replay_of, dropped_rows, error, skipped, publishers) = Default::default();
-        Self { run: run.to_owned(), status, seed, shard, resumes, replay_of, dropped_rows, error, skipped, publishers }
+        Self {
+            run: run.to_owned(),
+            status,
+            seed,
+            shard,
+            resumes,
+            replay_of,
+            dropped_rows,
+            error,
+            skipped,
+            publishers,
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Reads a publisher's sources end to end, pass after pass.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use spillway_core::stage::{DataSource, Page, Reader, Rejection, RunContext, Traits, Want};
 use spillway_core::{Error, ItemId, Items, Result, Shared};
@@ -11,6 +12,10 @@ use crate::Publisher;
 
 /// While smaller pages are asked for, one thread is enough.
 const BUSY_PAGE_ITEMS: usize = 256;
+/// A reader that is quicker than this outruns any sender, and more threads would only get in the way.
+const SLOW_NS_PER_BYTE: u128 = 1;
+/// Fewer slow pages in a row may be chance.
+const SLOW_PAGES: u32 = 4;
 
 pub(super) struct Cursor {
     run: RunContext,
@@ -24,6 +29,7 @@ pub(super) struct Cursor {
     /// What the reader said that the entries of its last page are.
     own_ids: Option<Shared<ItemId>>,
     may_spread: Vec<bool>,
+    slow_pages: u32,
     /// Holds the readers of the current source, while several threads read it.
     spread: Option<Arc<Spread>>,
     pass_has_items: bool,
@@ -56,6 +62,7 @@ impl Cursor {
             read_to: 0,
             own_ids: None,
             may_spread: Vec::new(),
+            slow_pages: 0,
             spread: None,
             pass_has_items: false,
             finished: false,
@@ -134,11 +141,15 @@ impl Cursor {
         };
         let Traits { seekable, stateless, .. } = reader.traits();
         let asked = if seekable { want } else { in_order(want, self.read_to) };
+        let began = Instant::now();
         let page = read_page(&mut *reader, asked)?;
         self.own_ids = reader.take_ids();
         self.read_to = asked.first + page.batch.len() as u64;
         let is_busy = page.batch.len() >= BUSY_PAGE_ITEMS || page.batch.weight() >= want.max_bytes as usize;
-        if !page.done && is_busy && seekable && stateless && self.may_spread.get(position) == Some(&true) {
+        let is_slow = is_busy && began.elapsed().as_nanos() > page.batch.weight() as u128 * SLOW_NS_PER_BYTE;
+        self.slow_pages = if is_slow { self.slow_pages.saturating_add(1) } else { 0 };
+        let may_spread = seekable && stateless && self.may_spread.get(position) == Some(&true);
+        if !page.done && may_spread && self.slow_pages >= SLOW_PAGES {
             self.spread = Some(Spread::new(source, &self.run, reader, &page));
         } else if !page.done || (seekable && !source.is_lazy()) {
             self.readers[position] = Some(reader);

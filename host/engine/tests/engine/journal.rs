@@ -14,7 +14,7 @@ use spillway_core::{Counts, ItemId, Outcome, Result};
 enum Call {
     Admit(u64, Vec<ItemId>, Mark),
     Filtered(u64, ItemId),
-    Settle(Settled),
+    Settle(Box<Settled>),
 }
 
 /// The calls of one publisher, each with its target's name.
@@ -93,8 +93,9 @@ impl Sum {
                 past.outcomes.filtered += count;
                 past.last_filtered = Some(*last);
             }
-            Call::Settle(Settled { first_seq: Some(first), items, outcome, resumable, .. }) => {
-                for (seq, id) in (*first..).zip(items.ids.iter()) {
+            Call::Settle(settled) if settled.first_seq.is_some() => {
+                let Settled { first_seq, items, outcome, resumable, .. } = &**settled;
+                for (seq, id) in (first_seq.unwrap()..).zip(items.ids.iter()) {
                     let (_, earlier) =
                         self.admitted.insert(seq, (*id, Some((*outcome, *resumable)))).unwrap();
                     assert!(earlier.is_none_or(|(_, resumable)| resumable), "{id:?} settled twice");
@@ -162,7 +163,7 @@ impl Ledger for Journal {
     }
 
     async fn settle(&self, settled: Settled) -> Result<()> {
-        self.push(Call::Settle(settled));
+        self.push(Call::Settle(settled.into()));
         Ok(())
     }
 }

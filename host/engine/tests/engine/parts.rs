@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use spillway_core::policy::{Offer, Policy, Progress, Ruling, Schedule, Stop};
 use spillway_core::stage::{
-    DataSource, Extent, Factory, Filter, Filtered, Page, Reader, Rejection, Repeats, Serialized, Serializer, Setup,
-    Source, Traits, Want,
+    DataSource, Extent, Factory, Filter, Filtered, Page, Reader, Rejection, Repeats, Serialized, Serializer,
+    Setup, Source, Traits, Want,
 };
 use spillway_core::{Batch, BodyKind, Column, Error, Items, Result, fields};
 

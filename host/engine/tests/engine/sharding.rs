@@ -35,7 +35,7 @@ proptest! {
 
     #[test]
     fn a_source_that_is_read_on_several_threads_gives_each_item_once_and_in_order(
-        count in 0..9000_u64,
+        count in 0..30_000_u64,
         short_every in 0..4_u64,
         shards in 1..3_u32,
     ) {

@@ -189,7 +189,7 @@ impl Arguments {
 /// The first signal drains the run. The second ends the process, and leaves what is in flight `unknown`.
 pub fn watch_signals(control: Control) -> Result<(), Failure> {
     /// `timeout` signals the process and then its group. A repeat as soon as this is the same request.
-    const ECHO: Duration = Duration::from_millis(500);
+    const ECHO: Duration = Duration::from_millis(100);
     let listen = |kind| signal(kind).map_err(Failure::failed);
     let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
     let mut next = async move || {

@@ -65,7 +65,10 @@ impl Watch {
     pub fn start_one(&self, control: &Control) -> Result<Results, Failure> {
         let results = self.results(None, None, None);
         let serve = || self.metrics.iter().try_for_each(|address| server::start(address, control.clone()));
-        results.note(Status::Skipped).and_then(|()| serve()).inspect_err(|failure| results.no_run(failure))?;
+        results
+            .note(Status::Skipped)
+            .and_then(|()| serve())
+            .inspect_err(|failure| results.no_run(failure))?;
         Ok(results)
     }
 
