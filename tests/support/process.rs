@@ -68,9 +68,12 @@ impl Running {
     pub fn wait(mut self) -> Finished {
         drop(self.child.stdin.take());
         wait_until("spillway exits", || self.has_ended());
-        let summary = std::fs::read(&self.summary_file).map(|json| serde_json::from_slice(&json).unwrap());
+        let code = self.child.wait().unwrap().code();
+        // A kill can come between opening the file and writing it.
+        let json = std::fs::read(&self.summary_file).ok().filter(|json| code.is_some() || !json.is_empty());
+        let summary = json.map(|json| serde_json::from_slice(&json).unwrap());
         Finished {
-            code: self.child.wait().unwrap().code(),
+            code,
             stdout: self.stdout.finish(),
             stderr: String::from_utf8_lossy(&self.stderr.finish()).into_owned(),
             summary: summary.unwrap_or_default(),

@@ -95,9 +95,7 @@ fn the_gap_of_a_resumed_run_is_not_waited_out() {
     let workdir = Workdir::new();
     let yaml = session(40, &format!("Policies: [LoadBalance: {{Rate: 20}}], {TO_OUT}"));
     let mut run = workdir.start(&yaml, &[]);
-    run.wait_until("some are sent", || {
-        std::fs::read_to_string(workdir.path("out")).is_ok_and(|it| it.lines().count() > 3)
-    });
+    run.wait_until("some are recorded", || workdir.path("out").exists() && workdir.rows().len() > 3);
     run.signal("KILL");
     run.wait();
     std::thread::sleep(Duration::from_secs(2));
